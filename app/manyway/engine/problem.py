@@ -1,0 +1,35 @@
+"""What every solver takes and gives."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from manyway.engine.machines import Machines, Matrix
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Labelled rows. A class may have no rows, as happens in a fold."""
+
+    features: Matrix  # (n_rows, n_features), float32 or float64, finite
+    labels: np.ndarray  # (n_rows,), integers in 0 … n_classes − 1
+    n_classes: int
+    weights: np.ndarray  # (n_rows,), float64, not negative: row weight × class weight
+
+
+@dataclass(frozen=True)
+class Control:
+    """How a fit runs. `tol` and `max_iter` of None leave the choice to the solver."""
+
+    tol: float | None = None
+    max_iter: int | None = None
+    threads: int = 1
+    progress: Callable[[float], None] = lambda share_done: None
+
+
+@dataclass(frozen=True)
+class Fit:
+    machines: Machines
+    objective: float
+    converged: bool

@@ -1,0 +1,170 @@
+"""What a user can ask for, written once for every way in."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+Label = int | str
+ColumnType = Literal["number", "category", "text", "date"]
+Scale = Literal["auto", "standard", "global", "unit_norm", "none"]
+Rows = list[dict[str, Any] | list[Any]]
+Positive = Annotated[float, Field(ge=1e-12, le=1e12)]
+
+
+class Spec(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True)
+
+
+def _expand_type_name(value: Any) -> Any:
+    return {"type": value} if isinstance(value, str) else value
+
+
+class Solver(Spec):
+    tol: float | None = Field(
+        None, gt=0, lt=1, description="Stop within about this share of the optimal objective."
+    )
+    max_iter: int | None = Field(None, ge=1, le=10**9, description="Iterations at most, per machine.")
+
+
+class LinearSvm(Solver):
+    type: Literal["linear_svm"] = "linear_svm"
+    loss: Literal["squared_hinge"] = "squared_hinge"
+    C: Positive = 1.0
+    fit_intercept: bool = True
+
+
+class Logistic(Solver):
+    type: Literal["logistic"] = "logistic"
+    C: Positive = 1.0
+    fit_intercept: bool = True
+
+
+def _expand_learner(value: Any) -> Any:
+    return {"type": "linear_svm", **value} if isinstance(value, dict) else _expand_type_name(value)
+
+
+Learner = Annotated[LinearSvm | Logistic, Field(discriminator="type"), BeforeValidator(_expand_learner)]
+
+
+class Auto(Spec):
+    type: Literal["auto"] = "auto"
+
+
+class Softmax(Solver):
+    type: Literal["softmax"] = "softmax"
+    C: Positive | None = Field(None, description="Weight of the summed loss; 1 unless `l2` is given.")
+    l2: Positive | None = Field(None, description="λ in mean loss + λ‖W‖².")
+    fit_intercept: bool = True
+    warm_start: str | None = Field(None, description="A model with the same features and classes.")
+
+    @model_validator(mode="after")
+    def _one_penalty(self) -> Self:
+        if self.C is not None and self.l2 is not None:
+            raise ValueError("give C or l2, not both")
+        return self
+
+
+class OneVsRest(Spec):
+    type: Literal["one_vs_rest"] = "one_vs_rest"
+    learner: Learner = LinearSvm()
+
+
+class OneVsOne(Spec):
+    type: Literal["one_vs_one"] = "one_vs_one"
+    learner: Learner = LinearSvm()
+    decoder: Literal["min_margin", "vote"] = "min_margin"
+
+
+Strategy = Annotated[
+    Auto | Softmax | OneVsRest | OneVsOne, Field(discriminator="type"), BeforeValidator(_expand_type_name)
+]
+
+
+class Preprocess(Spec):
+    scale: Scale = "auto"
+    ignore: list[str] = Field([], description="Columns to leave out.")
+    types: dict[str, ColumnType] = Field({}, description="Overrules the suggested type of a column.")
+
+
+class _Validation(Spec):
+    group: str | None = Field(None, description="A column whose rows stay together in every split.")
+
+
+class AutoValidation(_Validation):
+    type: Literal["auto"] = "auto"
+
+
+class CrossValidation(_Validation):
+    type: Literal["cross_validation"] = "cross_validation"
+    folds: int = Field(5, ge=2, le=100)
+
+
+class Holdout(_Validation):
+    type: Literal["holdout"] = "holdout"
+    fraction: float = Field(0.2, gt=0, lt=1)
+
+
+class LabelledDataset(Spec):
+    dataset: str
+    label_map: dict[str, Label] = Field({}, description="Label in this dataset → the model's class.")
+
+
+class TestDataset(_Validation, LabelledDataset):
+    type: Literal["test_dataset"] = "test_dataset"
+
+
+class NoValidation(_Validation):
+    type: Literal["none"] = "none"
+
+
+def _expand_validation(value: Any) -> Any:
+    return {"type": "auto", **value} if isinstance(value, dict) else _expand_type_name(value)
+
+
+Validation = Annotated[
+    AutoValidation | CrossValidation | Holdout | TestDataset | NoValidation,
+    Field(discriminator="type"),
+    BeforeValidator(_expand_validation),
+]
+
+
+class InlineData(Spec):
+    rows: Rows
+    labels: list[Any] | None = None
+
+
+class TrainSpec(Spec):
+    """How to train, apart from which data to train on."""
+
+    target: str | None = Field(None, description="Defaults to `y` for npz, and to `labels` inline.")
+    strategy: Strategy = Auto()
+    preprocess: Preprocess = Preprocess()
+    validation: Validation = AutoValidation()
+    class_weight: Literal["balanced"] | dict[str, Annotated[float, Field(ge=0, le=1e12)]] | None = None
+    weight: str | None = Field(None, description="A column of row weights.")
+    seed: int = Field(0, ge=0, lt=2**32)
+    time_limit: float | None = Field(None, gt=0, le=1e9, description="Seconds.")
+
+
+class TrainRequest(TrainSpec):
+    dataset: str | InlineData
+    name: str | None = None
+
+
+class PredictOptions(Spec):
+    scores: bool = Field(False, description="Add the decoder's score for each class.")
+    probabilities: bool = True
+    top_k: int | None = Field(None, ge=1, description="Give only this many likeliest classes per row.")
+
+
+class PredictRequest(PredictOptions):
+    model: str = Field(description="An id, `name`, `name@3` or `name@alias`.")
+    rows: Rows | None = None
+    dataset: str | None = None
+
+
+class ReadOptions(Spec):
+    format: Literal["csv", "json", "npz"] | None = None
+    encoding: str | None = Field(None, description="UTF-8 unless given.")
+    header: bool | None = Field(None, description="Guessed unless given.")
+    missing: list[str] = Field([], description="Further spellings of a missing cell.")
