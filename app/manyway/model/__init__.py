@@ -1,0 +1,1 @@
+"""The fitted whole: prediction, its report and its file."""

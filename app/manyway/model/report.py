@@ -1,0 +1,60 @@
+"""How good a model is. A figure that is undefined is None."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from manyway.spec import Label
+
+Source = Literal["cross_validation", "holdout", "test_dataset", "training"]
+
+
+class ClassReport(BaseModel):
+    label: Label
+    rows: int
+    precision: float | None
+    recall: float | None
+    f1: float | None
+
+
+class Abstention(BaseModel):
+    threshold: float
+    answered: float = Field(description="Share of rows whose confidence reaches the threshold.")
+    accuracy: float | None = Field(description="Among those rows.")
+
+
+class FitReport(BaseModel):
+    seconds: float = Field(description="The final fit alone, without preprocessing or validation.")
+    objective: float
+    converged: bool
+    machines: int
+
+
+class Metrics(BaseModel):
+    """The figures that follow from true labels and predictions alone."""
+
+    rows: int
+    correct: int
+    accuracy: float
+    accuracy_interval: tuple[float, float] = Field(description="Wilson's 95% interval.")
+    baseline_accuracy: float = Field(description="Of always answering the commonest label of these rows.")
+    balanced_accuracy: float
+    macro_f1: float
+    log_loss: float | None
+    calibration_error: float = Field(description="Of the top label's probability, in 15 bins.")
+    classes: list[Label]
+    confusion_matrix: list[list[int]] = Field(description="True class by row, predicted class by column.")
+    per_class: list[ClassReport]
+    abstention: list[Abstention]
+    unseen_labels: dict[str, int] = Field(description="Rows by label that the model lacks; counted as wrong.")
+
+
+class Report(Metrics):
+    source: Source = Field(description="Which rows were scored.")
+    calibrated: bool
+    fit: FitReport
+    predict_seconds: float = Field(description="For all scored rows.")
+    rows_seen_in_training: int | None = Field(
+        None, description="For another dataset: rows whose features equal those of a training row."
+    )
+    warnings: list[str]

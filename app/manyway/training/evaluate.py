@@ -1,0 +1,88 @@
+"""Scoring a fitted model on another labelled table."""
+
+import time
+from dataclasses import dataclass
+
+import numpy as np
+
+from manyway.errors import InvalidInput
+from manyway.model.model import Model, Predictor
+from manyway.model.report import FitReport, Metrics, Report, Source
+from manyway.spec import Label
+from manyway.tables.features import Features
+from manyway.tables.labels import match_labels
+from manyway.tables.schema import Schema
+from manyway.tables.table import Table
+from manyway.training.metrics import measure
+from manyway.training.wording import listed
+
+EMPTY_LABEL = -1
+
+
+@dataclass(frozen=True)
+class LabelledRows:
+    features: Features  # of every row of the table
+    labels: np.ndarray  # as `match_labels` gives them
+    unseen: dict[str, int]
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """The part of a report that depends on which rows were scored."""
+
+    source: Source
+    metrics: Metrics
+    predict_seconds: float
+    warnings: list[str]
+    rows_seen_in_training: int | None = None
+
+    def report(self, fit: FitReport, calibrated: bool, training_warnings: list[str]) -> Report:
+        return Report(
+            **dict(self.metrics),
+            source=self.source,
+            calibrated=calibrated,
+            fit=fit,
+            predict_seconds=self.predict_seconds,
+            rows_seen_in_training=self.rows_seen_in_training,
+            warnings=list(dict.fromkeys([*training_warnings, *self.warnings])),
+        )
+
+
+def evaluate(model: Model, table: Table, label_map: dict[str, Label]) -> Report:
+    assert model.spec.target is not None
+    rows = read_labelled_rows(table, model.schema, model.spec.target, model.classes, label_map)
+    return assess_test_rows(model, rows).report(model.report.fit, model.report.calibrated, [])
+
+
+def read_labelled_rows(
+    table: Table, schema: Schema, target: str, classes: list[int] | list[str], label_map: dict[str, Label]
+) -> LabelledRows:
+    column = target if target in table.names else table.default_target
+    if column is None:
+        raise InvalidInput(
+            "unknown_column",
+            f"The target column {target!r} is missing, so there is nothing to score against; add it. "
+            f"The columns are {listed(table.names)}.",
+        )
+    matched = match_labels(table, column, classes, label_map)
+    if (matched.codes == EMPTY_LABEL).all():
+        raise InvalidInput("no_labels", f"The column {column!r} is empty; give rows that have labels.")
+    return LabelledRows(
+        schema.read(table), matched.codes, matched.unseen, [*table.warnings, *matched.warnings]
+    )
+
+
+def assess_test_rows(predictor: Predictor, rows: LabelledRows) -> Assessment:
+    began = time.perf_counter()
+    prediction = predictor.predict(rows.features)
+    seconds = time.perf_counter() - began
+    labelled = np.flatnonzero(rows.labels != EMPTY_LABEL)
+    metrics = measure(prediction.take(labelled), rows.labels[labelled], rows.unseen)
+    warnings = [*rows.warnings, *prediction.warnings]
+    if seen := int(predictor.was_trained_on(rows.features)[labelled].sum()):
+        warnings.append(
+            f"{seen} of the {metrics.rows} scored rows have the same features as a training row. "
+            "Unless such repeats are natural, the figures are too good."
+        )
+    return Assessment("test_dataset", metrics, seconds, warnings, seen)

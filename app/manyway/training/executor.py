@@ -1,0 +1,50 @@
+"""Where the independent fits of one job run."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Protocol, TypeVar
+
+from manyway.engine.problem import Control
+
+Shared = TypeVar("Shared")
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+Progress = Callable[[float], None]
+
+
+class Executor(Protocol):
+    def map(
+        self,
+        function: Callable[[Shared, Task, Control], Result],
+        shared: Shared,
+        tasks: Sequence[Task],
+        progress: Progress,
+    ) -> Iterator[Result]:
+        """Yield `function(shared, task, control)` for each task, in order.
+
+        `function` is module-level and tasks are small, so only `shared` is costly to send elsewhere.
+        `control` holds the task's threads and its progress callback.
+        """
+
+
+@dataclass(frozen=True)
+class LocalExecutor:
+    """One task after another, each with the threads that the job may use at that moment."""
+
+    threads: Callable[[], int]
+
+    def map(
+        self,
+        function: Callable[[Shared, Task, Control], Result],
+        shared: Shared,
+        tasks: Sequence[Task],
+        progress: Progress,
+    ) -> Iterator[Result]:
+        def report(tasks_done: int, share_of_task: float) -> None:
+            progress((tasks_done + share_of_task) / len(tasks))
+
+        for number, task in enumerate(tasks):
+            result = function(shared, task, Control(threads=self.threads(), progress=partial(report, number)))
+            report(number, 1.0)
+            yield result
