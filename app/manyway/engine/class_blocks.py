@@ -1,0 +1,95 @@
+"""Preconditioners for weights with a row per class, from each row's curvature for each class.
+
+Adding one vector to every class changes no loss, so the optimum's rows sum to zero and so do all directions.
+"""
+
+import numpy as np
+from scipy import sparse
+
+from manyway.engine.blas import cholesky_solve
+from manyway.engine.compiled import compiled
+from manyway.engine.hessian import factor_hessian, sample_weights, sampling_keys, update_gram
+from manyway.engine.lbfgs import Preconditioner
+from manyway.engine.machines import Matrix
+from manyway.engine.rows import MAX_HESSIAN_SIZE, squared_norms
+from manyway.engine.threads import map_threads
+
+# Numbers kept for Hessian blocks and curvatures; past it all classes share one block.
+_BUDGET = 1 << 26
+
+
+def choose_preconditioner(rows: Matrix, n_classes: int, ridge: np.ndarray, threads: int) -> Preconditioner:
+    n_rows, width = rows.shape
+    # An unpenalised intercept still needs something on its diagonal.
+    ridge = np.maximum(ridge, 1e-3)
+    if sparse.issparse(rows) or width > MAX_HESSIAN_SIZE:
+        return Diagonal(rows, ridge)
+    n_blocks = n_classes if n_classes > 2 and n_classes * (width * width + n_rows) <= _BUDGET else 1
+    return HessianBlocks(rows, n_blocks, ridge, threads)
+
+
+class Diagonal:
+    def __init__(self, rows: Matrix, ridge: np.ndarray) -> None:
+        self.curvatures = np.zeros((1, rows.shape[0]), rows.dtype)
+        self._squares, self._ridge, self._diagonal = rows * rows, ridge, ridge
+
+    def refresh(self) -> None:
+        self._diagonal = self._ridge + self.curvatures[0] @ self._squares
+
+    def solve(self, direction: np.ndarray) -> None:
+        direction /= self._diagonal
+        direction -= direction.mean(axis=0)
+
+
+class HessianBlocks:
+    def __init__(self, rows: np.ndarray, n_blocks: int, ridge: np.ndarray, threads: int) -> None:
+        n_rows, width = rows.shape
+        self.curvatures = np.zeros((n_blocks, n_rows), rows.dtype)
+        self._rows, self._ridge, self._threads = rows, ridge, threads if rows.size > 1 << 14 else 1
+        self._norms = squared_norms(rows)
+        self._keys = sampling_keys(n_rows)
+        self._factors = np.empty((n_blocks, width, width), rows.dtype)
+        self._shared = True
+        self._fresh = True
+
+    def refresh(self) -> None:
+        def factor(block: int) -> None:
+            _factor_block(
+                self._rows,
+                curvatures[block].astype(np.float64),
+                self._norms,
+                self._keys,
+                self._ridge,
+                self._factors[block],
+            )
+
+        # At the start the classes differ little, so one block serves them all.
+        self._shared, self._fresh = self._fresh, False
+        curvatures = self.curvatures.mean(axis=0, keepdims=True) if self._shared else self.curvatures
+        map_threads(factor, range(len(curvatures)), self._threads)
+
+    def solve(self, direction: np.ndarray) -> None:
+        rounded = direction.astype(self._rows.dtype)
+        _solve_blocks(self._factors[:1] if self._shared else self._factors, rounded)
+        np.subtract(rounded, rounded.mean(axis=0, dtype=np.float64), out=direction)
+
+
+@compiled
+def _factor_block(
+    rows: np.ndarray,
+    curvatures: np.ndarray,
+    norms: np.ndarray,
+    keys: np.ndarray,
+    ridge: np.ndarray,
+    factor: np.ndarray,
+) -> None:
+    wanted, gram = np.zeros(len(rows)), np.zeros(factor.shape, factor.dtype)
+    sample_weights(curvatures, norms, keys, rows.shape[1], 0.0, wanted)
+    update_gram(gram, rows, np.arange(len(rows)), np.zeros(len(rows)), wanted)
+    factor_hessian(gram, ridge, factor)
+
+
+@compiled
+def _solve_blocks(factors: np.ndarray, direction: np.ndarray) -> None:
+    for label in range(len(direction)):
+        cholesky_solve(factors[label % len(factors)], direction[label])

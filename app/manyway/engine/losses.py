@@ -1,0 +1,52 @@
+"""Pointwise losses. A binary loss sees the signed margin z = y·f(x) and the row's cost, C × weight."""
+
+import numpy as np
+
+from manyway.engine.compiled import compiled, exp_negative, inlined, log1p_unit
+
+SQUARED_HINGE, LOGISTIC = range(2)
+BINARY_LOSSES = {"squared_hinge": SQUARED_HINGE, "logistic": LOGISTIC}
+
+
+@inlined
+def squared_hinge(margin: float, cost: float) -> tuple[float, float, float]:
+    """The loss, its pull (the negated derivative) and its curvature."""
+    shortfall = 1.0 - margin if margin < 1.0 else 0.0
+    return cost * shortfall * shortfall, 2.0 * cost * shortfall, 2.0 * cost if margin < 1.0 else 0.0
+
+
+@inlined
+def logistic(margin: float, cost: float) -> tuple[float, float, float]:
+    odds = exp_negative(abs(margin))
+    likelier = 1.0 / (1.0 + odds)
+    wrong = likelier if margin < 0.0 else odds * likelier
+    loss = log1p_unit(odds) - (margin if margin < 0.0 else 0.0)
+    return cost * loss, cost * wrong, cost * odds * likelier * likelier
+
+
+@compiled
+def cross_entropy(scores: np.ndarray, labels: np.ndarray, costs: np.ndarray) -> float:
+    """The summed softmax loss of (n_classes, n_rows) scores, which are overwritten with its gradient."""
+    n_classes, n_rows = scores.shape
+    highest = scores[0].copy()
+    for label in range(1, n_classes):
+        for row in range(n_rows):
+            highest[row] = scores[label, row] if scores[label, row] > highest[row] else highest[row]
+    loss = 0.0
+    for row in range(n_rows):
+        loss += costs[row] * (highest[row] - scores[labels[row], row])
+    sums = np.zeros(n_rows)
+    for label in range(n_classes):
+        for row in range(n_rows):
+            odds = exp_negative(highest[row] - scores[label, row])
+            scores[label, row] = odds
+            sums[row] += odds
+    for row in range(n_rows):
+        loss += costs[row] * np.log(sums[row])
+        sums[row] = costs[row] / sums[row]
+    for label in range(n_classes):
+        for row in range(n_rows):
+            scores[label, row] *= sums[row]
+    for row in range(n_rows):
+        scores[labels[row], row] -= costs[row]
+    return loss

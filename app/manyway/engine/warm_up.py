@@ -1,0 +1,21 @@
+"""Compile every solver, or load it from disk, before a user's job needs it."""
+
+import numpy as np
+from scipy import sparse
+
+from manyway.engine.codebook import fit_linear_machines
+from manyway.engine.encoders import one_vs_rest
+from manyway.engine.problem import Control, Problem
+from manyway.engine.softmax import fit_softmax
+
+
+def warm_up() -> None:
+    labels = np.arange(60) % 3
+    narrow, wide = np.eye(3, dtype=np.float32)[labels], sparse.eye_array(60, dtype=np.float32, format="csr")
+    for features in (narrow, wide):
+        problem = Problem(features, labels, 3, np.ones(len(labels)))
+        # The tolerance decides between float32 and float64, which are compiled apart.
+        for tol in (1e-3, 1e-9):
+            control = Control(tol=tol, max_iter=4)
+            fit_softmax(problem, 1.0, True, control)
+            fit_linear_machines(problem, one_vs_rest(3), "logistic", 1.0, True, control)

@@ -1,0 +1,1 @@
+"""Manyway beside its peers, on the same data and cores."""

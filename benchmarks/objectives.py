@@ -1,0 +1,30 @@
+"""Each objective by its plain formula, in float64, so that one judge scores Manyway and its peers."""
+
+import numpy as np
+from scipy.special import logsumexp
+
+BINARY_LOSSES = {
+    "squared_hinge": lambda margins: np.maximum(0, 1 - margins) ** 2,
+    "logistic": lambda margins: np.logaddexp(0, -margins),
+}
+
+
+def _outputs(features, weights, intercepts):
+    return features @ np.asarray(weights, np.float64) + intercepts
+
+
+def softmax_objective(features, labels, costs, weights, intercepts) -> float:
+    """`weights` has a column per class, and `costs` is C, or C times each row's weight."""
+    scores = _outputs(features, weights, intercepts)
+    losses = logsumexp(scores, axis=1) - scores[np.arange(len(labels)), labels]
+    return float(0.5 * np.sum(np.square(weights, dtype=np.float64)) + np.sum(costs * losses))
+
+
+def codebook_objective(features, labels, costs, weights, intercepts, codebook, loss) -> float:
+    total = 0.5 * (np.sum(np.square(weights, dtype=np.float64)) + np.sum(np.square(intercepts)))
+    for first in range(0, len(codebook), 128):
+        machines = slice(first, first + 128)
+        signs = codebook[machines].T[labels]
+        losses = BINARY_LOSSES[loss](signs * _outputs(features, weights[:, machines], intercepts[machines]))
+        total += np.sum(costs * (losses * np.abs(signs)).sum(axis=1))
+    return float(total)
