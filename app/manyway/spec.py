@@ -167,4 +167,5 @@ class ReadOptions(Spec):
     format: Literal["csv", "json", "npz"] | None = None
     encoding: str | None = Field(None, description="UTF-8 unless given.")
     header: bool | None = Field(None, description="Guessed unless given.")
+    decimal: Literal[".", ","] | None = Field(None, description="The decimal mark; guessed unless given.")
     missing: list[str] = Field([], description="Further spellings of a missing cell.")

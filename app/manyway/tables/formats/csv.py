@@ -1,0 +1,183 @@
+"""Delimited text. Arrow reads the cells, all as text."""
+
+import csv
+import io
+import re
+from collections import deque
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
+
+from manyway.errors import InvalidInput
+from manyway.tables.formats.csv_layout import SAMPLE_CHARACTERS, Layout, find_layout
+from manyway.tables.formats.source import Source
+from manyway.tables.table import Table, listed, position_names
+
+BLOCK_BYTES = 1 << 22
+MOST_COLUMNS = 100_000
+
+
+def read_csv(source: Source) -> Table:
+    text = source.text()
+    _check_is_csv(text)
+    layout = find_layout(text, source)
+    cells = _drop_empty_rows(_read_cells(text, layout))
+    if cells.num_rows == 0:
+        raise InvalidInput("no_rows", "The file has a header but no rows of data.")
+    warnings = list(layout.warnings)
+    if layout.header is None:
+        columns = _columns_by_position(cells, source)
+    else:
+        columns = _columns_by_header(cells, layout.header, warnings)
+    table = Table(columns, tuple(warnings), decimal=layout.decimal, typed=False)
+    if _ends_in_total(table):
+        warnings.append("The last row is a total, and is left out.")
+        table = Table(columns, tuple(warnings), decimal=layout.decimal, typed=False).slice(0, -1)
+    return table
+
+
+def _check_is_csv(text: str) -> None:
+    if "\0" in text[:SAMPLE_CHARACTERS]:
+        raise InvalidInput(
+            "invalid_csv", "The file holds NUL bytes; set the `format` option, or `encoding` if it is UTF-16."
+        )
+    if re.match(r'\s*(\[\s*[\[{]|\{\s*")', text):
+        raise InvalidInput(
+            "invalid_csv", "The file looks like JSON, not CSV; set the `format` option to json."
+        )
+
+
+def _read_cells(text: str, layout: Layout) -> pa.Table:
+    if layout.width > MOST_COLUMNS:
+        raise InvalidInput("too_many_columns", f"A CSV has at most {MOST_COLUMNS:,} columns; send an npz.")
+    body = _tidy(text[layout.start :], layout.separator)
+    quoted = '"' in body
+    if quoted and body.count('"') % 2:
+        _check_quotes(body, layout)
+    names = position_names(layout.width)
+    ragged: list[Any] = []
+
+    def judge(row: Any) -> str:
+        if row.text.strip(f' \t"{layout.separator}'):
+            ragged.append(row)
+            return "error"
+        return "skip"
+
+    try:
+        cells = arrow_csv.read_csv(
+            pa.BufferReader(body.encode(errors="replace") or b"\n"),
+            arrow_csv.ReadOptions(column_names=names, block_size=max(BLOCK_BYTES, 2000 * layout.width)),
+            arrow_csv.ParseOptions(layout.separator, newlines_in_values=quoted, invalid_row_handler=judge),
+            arrow_csv.ConvertOptions(
+                check_utf8=False,
+                column_types=dict.fromkeys(names, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+            ),
+        )
+    except pa.ArrowInvalid as error:
+        if ragged:
+            raise _ragged_row(ragged[0], text, layout) from None
+        raise InvalidInput("invalid_csv", f"The CSV cannot be read ({error}); check its quotes.") from None
+    if any(space in body for space in " \t\xa0" if space != layout.separator):
+        return pa.table([_trim(column) for column in cells.columns], names)
+    return cells
+
+
+def _tidy(body: str, separator: str) -> str:
+    """Remove the spaces that Arrow would take for cells, or that would hide an opening quote from it."""
+    if separator == " ":
+        return re.sub(r"(?m)^ | (?=\r?$)", "", re.sub(" +", " ", body))
+    if f'{separator} "' in body[:SAMPLE_CHARACTERS]:
+        return re.sub(rf'(?m)(?:^|(?<={re.escape(separator)})) *("[^"]*(?:""[^"]*)*")', r"\1", body)
+    return body
+
+
+def _check_quotes(body: str, layout: Layout) -> None:
+    """Arrow lets a quote that is never closed swallow the rest of the file."""
+    reader = csv.reader(io.StringIO(body, newline=""), delimiter=layout.separator, strict=True)
+    last_whole: deque[int] = deque([0], maxlen=1)
+    try:
+        last_whole.extend(reader.line_num for _ in reader)
+    except csv.Error:
+        raise InvalidInput(
+            "invalid_csv",
+            f"A quote in line {last_whole[0] + 1} of the data is not closed; close it, or double it.",
+        ) from None
+
+
+def _ragged_row(row: Any, text: str, layout: Layout) -> InvalidInput:
+    found = re.search(
+        rf"(?m)^{re.escape(row.text[:1000])}{'' if len(row.text) > 1000 else chr(13) + '?$'}", text
+    )
+    line = f"Line {text.count(chr(10), 0, found.start()) + 1}" if found else "A line"
+    return InvalidInput(
+        "ragged_row",
+        f"{line} ({listed([row.text])}) has {row.actual_columns} cells where others have {layout.width}. "
+        f"Complete or remove it, and quote cells that contain {layout.separator!r}.",
+    )
+
+
+def _trim(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    trimmed = pc.utf8_trim_whitespace(column)
+    blank = pc.equal(trimmed, "")
+    return pc.if_else(blank, None, trimmed) if pc.any(blank).as_py() else trimmed
+
+
+def _drop_empty_rows(cells: pa.Table) -> pa.Table:
+    if not all(column.null_count for column in cells.columns):
+        return cells
+    filled = cells.column(0).is_valid()
+    for column in cells.columns[1:]:
+        filled = pc.or_(filled, column.is_valid())
+    return cells.filter(filled)
+
+
+def _is_empty(column: pa.ChunkedArray) -> bool:
+    return column.null_count == len(column)
+
+
+def _columns_by_position(cells: pa.Table, source: Source) -> dict[str, pa.ChunkedArray]:
+    columns = cells.columns
+    while not (names := source.expected and source.expected.names_by_position(len(columns))):
+        if not _is_empty(columns[-1]):
+            break
+        columns.pop()  # left by a separator at the end of every line
+    return dict(zip(names or position_names(len(columns)), columns, strict=True))
+
+
+def _columns_by_header(cells: pa.Table, header: list[str], warnings: list[str]) -> dict[str, pa.ChunkedArray]:
+    width = cells.num_columns
+    if any(header[width:]) or not all(map(_is_empty, cells.columns[len(header) :])):
+        raise InvalidInput(
+            "ragged_row",
+            f"The header has {len(header)} names but the rows have {width} cells. Give every column "
+            "a name, and quote cells that contain the separator.",
+        )
+    columns: dict[str, pa.ChunkedArray] = {}
+    taken, renamed = set(header), []
+    for position, (given, column) in enumerate(zip(header, cells.columns, strict=False), start=1):
+        if not given and _is_empty(column):
+            continue
+        name = given
+        if not given or given in columns:
+            name = f"{given or 'unnamed'}_{position}"
+            while name in taken:
+                name += "_"
+            renamed.append(name)
+        columns[name] = column
+    if renamed:
+        warnings.append(f"Columns with an empty or repeated name are called {listed(renamed)}.")
+    return columns
+
+
+def _ends_in_total(table: Table) -> bool:
+    """Whether the last row is like `Total,,812,`: a word that its column has nowhere else, and gaps."""
+    columns = list(table.columns.values())
+    word = columns[0][-1].as_py() or ""
+    if word.lower().rstrip(":") not in ("total", "totals", "grand total", "sum") or table.n_rows < 3:
+        return False
+    has_gap = any(not column[-1].is_valid for column in columns)
+    return has_gap and pc.sum(pc.equal(columns[0], word)).as_py() == 1

@@ -1,0 +1,183 @@
+"""Where the table stands in a delimited file and how it is written, judged from the first lines."""
+
+import csv
+import io
+import re
+from collections import Counter
+from dataclasses import dataclass
+from itertools import islice
+
+from manyway.errors import InvalidInput
+from manyway.tables.alignment import loose_name
+from manyway.tables.cells import NO_NUMBER, number_readings
+from manyway.tables.formats.source import Source
+from manyway.tables.table import position_names
+
+SEPARATORS = "\t;,|"
+SAMPLE_ROWS = 200
+SAMPLE_CHARACTERS = 1 << 16
+SAMPLE_COLUMNS = 40
+MOST_TITLE_ROWS = 20
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    width: int
+    header: list[str] | None
+    start: int  # the character at which the data begins
+    decimal: str | None
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class _Record:
+    cells: list[str]
+    end: int
+
+    @property
+    def filled(self) -> int:
+        return sum(map(bool, self.cells))
+
+
+def find_layout(text: str, source: Source) -> Layout:
+    declared = re.match(r'"?sep=(.)"?[^\S\r\n]*(\r\n?|\n)', text, re.IGNORECASE)
+    start = declared.end() if declared else 0
+    head = _head(text)
+    separator = declared[1] if declared and declared[1].isascii() else _find_separator(head)
+    records = [record for record in _records(head, start, separator) if record.filled]
+    if not records:
+        raise InvalidInput("no_rows", "The file is empty.")
+    width = _usual_width(records)
+    n_titles = _count_titles(records, width, source)
+    warnings = []
+    if n_titles:
+        start, records = records[n_titles - 1].end, records[n_titles:]
+        warnings.append(f"Skipped {n_titles} line(s) of titles or notes above the table.")
+    has_header = source.options.header
+    if has_header is None:
+        has_header, sure = _guess_header(records, source)
+        if not sure:
+            taken, other = ("column names", "false") if has_header else ("data, not a header", "true")
+            warnings.append(f"The first row was taken as {taken}; if that is wrong, set `header` to {other}.")
+    header = records[0].cells if has_header else None
+    if has_header:
+        start, records = records[0].end, records[1:]
+    decimal = source.options.decimal or _find_decimal(records, separator)
+    return Layout(separator, width, header, start, decimal, warnings)
+
+
+def _head(text: str) -> str:
+    """Whole lines, and at least a few of them however long they are."""
+    end = SAMPLE_CHARACTERS
+    while end < len(text) and text.count("\n", 0, end) + text.count("\r", 0, end) < MOST_TITLE_ROWS:
+        end *= 2
+    return text if end >= len(text) else text[: max(text.rfind("\n", 0, end), text.rfind("\r", 0, end)) + 1]
+
+
+def _records(head: str, start: int, separator: str) -> list[_Record]:
+    file = io.StringIO(head, newline="")
+    file.seek(start)
+    reader = csv.reader(iter(file.readline, ""), delimiter=separator, skipinitialspace=True)
+    try:
+        return [_Record(list(map(str.strip, row)), file.tell()) for row in islice(reader, SAMPLE_ROWS)]
+    except (csv.Error, ValueError):
+        return []
+
+
+def _usual_width(records: list[_Record]) -> int:
+    """The commonest number of cells; on a tie the later one, since titles come first."""
+    widths = Counter(len(record.cells) for record in reversed(records))
+    return widths.most_common(1)[0][0]
+
+
+def _find_separator(head: str) -> str:
+    """The one that cuts most lines into the same number of cells. Commas lose ties: they can be decimal."""
+
+    def regularity(separator: str) -> float:
+        records = [record for record in _records(head, 0, separator) if record.filled]
+        width = _usual_width(records) if records else 0
+        return sum(len(record.cells) == width for record in records) / len(records) if width > 1 else 0
+
+    candidates = [separator for separator in SEPARATORS if separator in head] or [","]
+    if len(candidates) == 1 and candidates[0] in head.partition("\n")[0]:
+        return candidates[0]
+    best = max(candidates, key=regularity)
+    if regularity(best) > 0:
+        return best
+    spaced = head.partition("\n")[2].split()[:SAMPLE_ROWS]
+    return " " if regularity(" ") == 1 and sum(map(_is_number, spaced)) > len(spaced) / 2 else ","
+
+
+def _count_titles(records: list[_Record], width: int, source: Source) -> int:
+    """Leading lines with a cell or two, above a row that is much fuller."""
+    fullest = max(record.filled for record in records)
+
+    def is_title(record: _Record) -> bool:
+        if len(record.cells) != width and (record.filled == 1 or record.cells[0].startswith("#")):
+            return True
+        return record.filled <= 2 and record.filled < (fullest if len(record.cells) < width else fullest / 2)
+
+    count = next((index for index, record in enumerate(records) if not is_title(record)), 0)
+    if count == 0 or count > MOST_TITLE_ROWS:
+        return 0
+    # Without a header below them, full-width lines are data with many gaps.
+    if source.options.header is not False and _guess_header(records[count:], source)[0]:
+        return count
+    return next(index for index, record in enumerate(records) if index == count or len(record.cells) == width)
+
+
+def _is_number(text: str) -> bool:
+    return text.isdigit() or bool(number_readings(text))
+
+
+def _sample_columns(records: list[_Record], width: int) -> dict[int, list[str]]:
+    """The cells that are not missing, in the first and last few columns."""
+    positions = {*range(width)[: SAMPLE_COLUMNS // 2], *range(width)[-SAMPLE_COLUMNS // 2 :]}
+    rows = [record.cells for record in records if len(record.cells) >= width]
+    return {at: [row[at] for row in rows if row[at].lower() not in NO_NUMBER] for at in positions}
+
+
+def _guess_header(records: list[_Record], source: Source) -> tuple[bool, bool]:
+    """Whether the first record names the columns, and whether it is a header beyond doubt."""
+    first = records[0].cells
+    if source.expected:
+        known = set(map(loose_name, source.expected.table_names))
+        matches = [cell for cell in first if loose_name(cell) in known]
+        if 2 * len(matches) > len(first) or (len(matches) > 1 and not any(map(_is_number, matches))):
+            return True, True
+    words_over_numbers, numbers_over_numbers, recurs = 0, 0, []
+    for position, cells in _sample_columns(records[1:], len(first)).items():
+        if not cells or first[position].lower() in NO_NUMBER:
+            continue
+        if sum(map(_is_number, cells[:10])) > len(cells[:10]) / 2:
+            numbers_over_numbers += _is_number(first[position])
+            words_over_numbers += not _is_number(first[position])
+        elif len(set(cells)) <= len(cells) / 2:
+            recurs.append(first[position] in cells)
+    if words_over_numbers > numbers_over_numbers:
+        return True, True
+    if source.expected and source.expected.table_names[0] == position_names(1)[0]:
+        return False, False  # the model was trained without a header too
+    if len(records) == 1:
+        return not source.expected and not any(map(_is_number, first)), False
+    if len(first) > 2 and first[:-1] == [str(position) for position in range(len(first) - 1)]:
+        return True, False  # what a data frame without names writes
+    if recurs and (len(records) > 20 or not numbers_over_numbers):
+        return not any(recurs), False
+    return words_over_numbers > 0 or not numbers_over_numbers, False
+
+
+def _find_decimal(records: list[_Record], separator: str) -> str | None:
+    """The mark that columns of numbers use where only one reading is possible."""
+    marks: set[str] = set()
+    if separator != "," or any("," in "".join(record.cells) for record in records):
+        for cells in _sample_columns(records, len(records[0].cells) if records else 0).values():
+            readings = [number_readings(cell) for cell in set(cells) if not cell.isdigit()]
+            if all(readings):
+                marks.update(mark for each in readings if len(each) == 1 for mark in each)
+    if len(marks) == 1:
+        return marks.pop()
+    if separator == ";" or marks:
+        return None
+    return "." if separator == "," or not any("," in "".join(record.cells) for record in records) else None

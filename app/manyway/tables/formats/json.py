@@ -1,0 +1,52 @@
+"""JSON files: rows as objects or arrays, bare or under a key, or columns as lists."""
+
+from dataclasses import replace
+from typing import Any
+
+from pydantic_core import from_json
+
+from manyway.errors import InvalidInput
+from manyway.tables.formats.source import Source
+from manyway.tables.rows import LABELS, table_from_lists, table_from_rows
+from manyway.tables.table import Table
+
+
+def read_json(source: Source) -> Table:
+    try:
+        # This parser, unlike orjson, keeps long integers and takes the NaN that Python writes.
+        document = from_json(source.text().encode())
+    except ValueError as error:
+        raise InvalidInput("invalid_json", f"The file is not valid JSON: {error}.") from None
+    if isinstance(document, list):
+        return table_from_rows(document)
+    if isinstance(document, dict):
+        return _read_object(document)
+    raise _no_table()
+
+
+def _read_object(document: dict[str, Any]) -> Table:
+    lists = {key: value for key, value in document.items() if isinstance(value, list) and value}
+    if "rows" in lists and lists.keys() <= {"rows", LABELS}:
+        return table_from_rows(lists["rows"], lists.get(LABELS))
+    if lists.keys() == {"columns", "data"} or lists.keys() == {"columns", "index", "data"}:
+        return _name_columns(table_from_rows(lists["data"]), lists["columns"])
+    if len(lists) == 1 and isinstance((rows := next(iter(lists.values())))[0], dict | list):
+        return table_from_rows(rows)
+    if lists and len(lists) == len(document):
+        table = table_from_lists(lists)
+        return replace(table, default_target="y") if lists.keys() == {"X", "y"} else table
+    raise _no_table()
+
+
+def _name_columns(table: Table, names: list[Any]) -> Table:
+    if len(set(map(str, names))) != len(names) or len(names) != len(table.names):
+        raise InvalidInput("invalid_json", "`columns` must give each value in a row of `data` its own name.")
+    return Table(dict(zip(map(str, names), table.columns.values(), strict=True)))
+
+
+def _no_table() -> InvalidInput:
+    return InvalidInput(
+        "invalid_json",
+        "The JSON holds no table. Send a list of objects or arrays, an object with such a list under "
+        "one key, or an object with a list for each column.",
+    )

@@ -1,0 +1,144 @@
+"""What each column seems to hold."""
+
+import math
+import re
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic import BaseModel, Field
+from scipy import sparse
+
+from manyway.spec import ColumnType
+from manyway.tables.cells import (
+    LARGEST_EXACT_INTEGER,
+    MISSING,
+    NO_NUMBER,
+    category_key,
+    number_readings,
+    plain_numbers,
+)
+from manyway.tables.table import Table, is_matrix
+
+PREVIEW_ROWS = 5
+PREVIEW_WIDTH = 8
+SAMPLE_SIZE = 300
+ROWS_WORTH_THREADS = 5_000
+# With this share of numbers, the other cells are taken for mistakes, and named when the column is read.
+MOSTLY = 0.8
+
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE = re.compile(
+    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
+    rf"|\d\d?[ -]{_MONTH}[ -]\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})([t ]\d\d?:\d\d.*)?"
+)
+# Numbers in a dress that is not read, such as $5, 5 %, 5 kg, (5) and 5-.
+_DRESSED_NUMBER = re.compile(r"-?[$€£¥] ?-?[\d.,]+|-?[\d.,]+( ?[$€£¥%]| [^\W\d]{1,3}|-)|\([\d.,]+\)")
+
+
+class ColumnProfile(BaseModel):
+    name: str
+    type: ColumnType | Literal["matrix"]
+    missing: int
+    distinct: int | None = Field(description="Different values, missing cells aside; null for a matrix.")
+    width: int | None = Field(None, description="The number of features in a matrix.")
+
+
+class TableProfile(BaseModel):
+    rows: int
+    columns: list[ColumnProfile]
+    preview: list[dict[str, Any]]
+    warnings: list[str]
+
+
+def describe(table: Table) -> TableProfile:
+    return TableProfile(
+        rows=table.n_rows,
+        columns=profile_columns(table, table.names),
+        preview=_preview(table.slice(0, PREVIEW_ROWS)),
+        warnings=list(table.warnings),
+    )
+
+
+def profile_columns(table: Table, names: list[str]) -> list[ColumnProfile]:
+    if table.n_rows < ROWS_WORTH_THREADS:
+        return [_profile(table, name) for name in names]
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        return list(pool.map(lambda name: _profile(table, name), names))
+
+
+def _profile(table: Table, name: str) -> ColumnProfile:
+    column: Any = table.columns[name]
+    if is_matrix(column):
+        values = column.data if sparse.issparse(column) else column
+        missing = np.count_nonzero(np.isnan(values)) if values.dtype.kind == "f" else 0
+        return ColumnProfile(name=name, type="matrix", missing=missing, distinct=None, width=column.shape[1])
+    numbers = None if pa.types.is_boolean(column.type) else plain_numbers(column, table.decimal)
+    if numbers is None:
+        return _profile_text(column.cast(pa.string()), name, table.decimal)
+    ordered = np.sort(numbers)
+    present = ordered[: np.searchsorted(ordered, np.nan)]
+    distinct = np.count_nonzero(present[1:] != present[:-1]) + 1 if len(present) else 0
+    if distinct and present[-1] >= LARGEST_EXACT_INTEGER:
+        distinct = pc.count_distinct(column.filter(~np.isnan(numbers))).as_py()
+    return ColumnProfile(name=name, type="number", missing=len(numbers) - len(present), distinct=distinct)
+
+
+def _profile_text(column: pa.ChunkedArray, name: str, decimal: str | None) -> ColumnProfile:
+    values, counts = pc.value_counts(column).flatten()
+    lowered = pc.utf8_lower(pc.utf8_trim_whitespace(values)).fill_null("")
+    filled = pc.invert(pc.is_in(lowered, pa.array(NO_NUMBER)))
+    kind = _suggest_type(lowered.filter(filled), counts.filter(filled).to_numpy())
+    if kind != "number":
+        filled = pc.invert(pc.is_in(lowered, pa.array(MISSING)))
+    values, present = values.filter(filled), int(counts.filter(filled).to_numpy().sum())
+    distinct = len(values)
+    if distinct <= SAMPLE_SIZE:
+        distinct = len({category_key(value, decimal) for value in values.to_pylist()})
+    return ColumnProfile(name=name, type=kind, missing=len(column) - present, distinct=distinct)
+
+
+def _suggest_type(values: pa.Array, counts: np.ndarray) -> ColumnType:
+    """Judge by a sample of the distinct values, which occur `counts` times."""
+    if len(values) == 0:
+        return "category"
+    chosen = np.arange(0, len(values), math.ceil(len(values) / SAMPLE_SIZE))
+    sample, shares = values.take(chosen).to_pylist(), counts[chosen] / counts[chosen].sum()
+    many = len(values) > 20
+    numeric = np.array([bool(number_readings(text)) for text in sample])
+    dressed = np.array([bool(_DRESSED_NUMBER.fullmatch(text)) for text in sample])
+    if numeric.all() or _numbers_with_mistakes(numeric, counts[chosen]):
+        return "number"
+    if many and shares @ (numeric | dressed) >= MOSTLY:
+        return "number"
+    if shares @ [bool(_DATE.fullmatch(text)) for text in sample] >= MOSTLY:
+        return "date"
+    wordy = shares @ [len(text.split()) for text in sample] >= 3
+    return "text" if many and wordy and len(values) > 0.3 * counts.sum() else "category"
+
+
+def _numbers_with_mistakes(numeric: np.ndarray, counts: np.ndarray) -> bool:
+    """Tell 1.5, 2.7, oops, 3.1 from a scale like 1, 2, 3+, in which the word is common."""
+    numbers, words = counts[numeric].sum(), counts[~numeric].sum()
+    if words == 1:
+        return numbers >= 2
+    return numbers / counts.sum() >= (MOSTLY if numeric.sum() > 10 else 0.98)
+
+
+def _preview(head: Table) -> list[dict[str, Any]]:
+    columns = [_preview_cells(column) for column in head.columns.values()]
+    return [dict(zip(head.names, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def _preview_cells(column: Any) -> list[Any]:
+    if not is_matrix(column):
+        return [_strict_json(value) for value in column.to_pylist()]
+    corner = column[:, :PREVIEW_WIDTH]
+    rows = (corner.toarray() if sparse.issparse(corner) else corner).tolist()
+    return [[_strict_json(value) for value in row] for row in rows]
+
+
+def _strict_json(value: Any) -> Any:
+    return None if isinstance(value, float) and not math.isfinite(value) else value
