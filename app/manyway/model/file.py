@@ -15,13 +15,19 @@ from manyway.model.codec import flatten, rebuild
 from manyway.model.model import Model
 from manyway.model.report import Report
 from manyway.spec import TrainSpec
+from manyway.tables.columns import CategoryColumn, MatrixColumn, NumberColumn
+from manyway.tables.one_hot import OneHot
 from manyway.tables.preprocess import Preprocessor
-from manyway.tables.schema import Schema
+from manyway.tables.schema import InputColumn, Schema
 
 FORMAT_VERSION = 1
 
 # All that a file can name. These names and their fields are the format: a change needs a new version.
-_PARTS = (Model, TrainSpec, Report, Classifier, Decoder, LinearMachines, Schema, Preprocessor)
+_PARTS = (
+    *(Model, TrainSpec, Report, Classifier),
+    *(Schema, InputColumn, NumberColumn, MatrixColumn, CategoryColumn, Preprocessor, OneHot),
+    *(LinearMachines, Decoder),
+)
 _ALLOWED: dict[str, type] = {part.__name__: part for part in _PARTS}
 
 _SIGNS_OF_DAMAGE = (

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from manyway.model.classifier import Classifier
 from manyway.model.codec import flatten
-from manyway.model.prediction import Prediction, require_finite, to_probabilities
+from manyway.model.prediction import Prediction, to_probabilities
 from manyway.model.report import Report
 from manyway.spec import Label, TrainSpec
 from manyway.tables.features import Features
@@ -38,7 +38,7 @@ class Predictor:
     training_hashes: np.ndarray  # of the training rows' features: sorted, distinct
 
     def predict(self, features: Features) -> Prediction:
-        scores = require_finite(self.classifier.scores(features))
+        scores = self.classifier.scores(features)
         warnings = [*features.warnings, *self.classifier.preprocessor.notes(features)]
         return Prediction(self.classes, scores, to_probabilities(scores, self.temperature), warnings)
 

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from manyway.errors import InvalidInput
 from manyway.spec import Label, PredictOptions
 
 
@@ -16,16 +15,6 @@ def to_probabilities(scores: np.ndarray, temperature: float | np.ndarray) -> np.
     np.exp(probabilities, out=probabilities)
     probabilities /= probabilities.sum(axis=1, keepdims=True)
     return probabilities
-
-
-def require_finite(scores: np.ndarray) -> np.ndarray:
-    finite = np.isfinite(scores)
-    if not finite.all():
-        row = int(finite.all(axis=1).argmin()) + 1
-        raise InvalidInput(
-            "value_too_large", f"Row {row} holds a number too large for this model to score; correct it."
-        )
-    return scores
 
 
 @dataclass(frozen=True)

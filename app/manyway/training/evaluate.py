@@ -10,13 +10,10 @@ from manyway.model.model import Model, Predictor
 from manyway.model.report import FitReport, Metrics, Report, Source
 from manyway.spec import Label
 from manyway.tables.features import Features
-from manyway.tables.labels import match_labels
+from manyway.tables.labels import EMPTY, match_labels
 from manyway.tables.schema import Schema
-from manyway.tables.table import Table
+from manyway.tables.table import Table, listed
 from manyway.training.metrics import measure
-from manyway.training.wording import listed
-
-EMPTY_LABEL = -1
 
 
 @dataclass(frozen=True)
@@ -66,8 +63,6 @@ def read_labelled_rows(
             f"The columns are {listed(table.names)}.",
         )
     matched = match_labels(table, column, classes, label_map)
-    if (matched.codes == EMPTY_LABEL).all():
-        raise InvalidInput("no_labels", f"The column {column!r} is empty; give rows that have labels.")
     return LabelledRows(
         schema.read(table), matched.codes, matched.unseen, [*table.warnings, *matched.warnings]
     )
@@ -77,7 +72,7 @@ def assess_test_rows(predictor: Predictor, rows: LabelledRows) -> Assessment:
     began = time.perf_counter()
     prediction = predictor.predict(rows.features)
     seconds = time.perf_counter() - began
-    labelled = np.flatnonzero(rows.labels != EMPTY_LABEL)
+    labelled = np.flatnonzero(rows.labels != EMPTY)
     metrics = measure(prediction.take(labelled), rows.labels[labelled], rows.unseen)
     warnings = [*rows.warnings, *prediction.warnings]
     if seen := int(predictor.was_trained_on(rows.features)[labelled].sum()):

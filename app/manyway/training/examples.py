@@ -7,11 +7,10 @@ import numpy as np
 from manyway.errors import InvalidInput
 from manyway.spec import TrainSpec
 from manyway.tables.features import Features
-from manyway.tables.labels import read_groups, read_labels, read_weights
+from manyway.tables.labels import EMPTY, read_groups, read_labels, read_weights
 from manyway.tables.schema import Schema, infer_schema
-from manyway.tables.table import Table
+from manyway.tables.table import Table, listed
 from manyway.training.weights import ClassWeights, read_class_weights
-from manyway.training.wording import listed
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,7 @@ def read_examples(spec: TrainSpec, table: Table) -> Examples:
     roles = _column_roles(table, {"target": target, "weight": spec.weight, "validation.group": group})
     labels = read_labels(table, target)
     weights = np.ones(table.n_rows) if spec.weight is None else read_weights(table, spec.weight)
-    kept = np.flatnonzero((labels.codes >= 0) & (weights > 0))
+    kept = np.flatnonzero((labels.codes != EMPTY) & (weights > 0))
     class_weights = read_class_weights(spec.class_weight, labels.classes)
     codes, row_weights = labels.codes[kept], weights[kept]
     _require_two_classes(target, labels.classes, np.bincount(codes, class_weights.apply(codes, row_weights)))

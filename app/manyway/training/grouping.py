@@ -1,10 +1,15 @@
 """Which rows must stay together in a split, lest a row be judged by a model that has seen its twin."""
 
+import math
+from collections.abc import Iterator
+
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from manyway.tables.features import Features
+
+MOST_DISCRETE_VALUES = 20  # a number column with more is a measurement, which can take any value
 
 
 def group_rows(features: Features, row_hashes: np.ndarray, named_groups: np.ndarray | None) -> np.ndarray:
@@ -19,7 +24,26 @@ def group_rows(features: Features, row_hashes: np.ndarray, named_groups: np.ndar
 
 
 def repeats_are_natural(features: Features) -> bool:
-    return False
+    """Whether the columns allow no more distinct rows than there are, so that new rows will repeat too."""
+    combinations = 1.0
+    for n_values in _values_by_column(features):
+        combinations *= n_values
+        if combinations > features.n_rows:
+            return False
+    return True
+
+
+def _values_by_column(features: Features) -> Iterator[float]:
+    for codes in features.codes.T:
+        yield len(np.unique(codes))
+    numbers = features.numbers
+    if isinstance(numbers, np.ndarray):
+        columns = iter(numbers.T)
+    else:
+        columns = (numbers[:, [position]].toarray() for position in np.unique(numbers.indices))
+    for column in columns:
+        n_values = len(np.unique(column))
+        yield n_values if n_values <= MOST_DISCRETE_VALUES else math.inf
 
 
 def _merge(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 from manyway.model.model import Model, Predictor
 from manyway.model.prediction import Prediction, to_probabilities
 from manyway.spec import AutoValidation, CrossValidation, TrainSpec
+from manyway.tables.table import listed
 from manyway.training.calibration import Calibration, calibrate
 from manyway.training.check import read_checked_data
 from manyway.training.evaluate import Assessment, assess_test_rows
@@ -17,7 +18,6 @@ from manyway.training.inputs import TrainingInputs
 from manyway.training.metrics import measure
 from manyway.training.strategies import ResolvedStrategy, resolve_strategy
 from manyway.training.validation import HeldOut, Plan, plan_validation, score_held_out
-from manyway.training.wording import listed
 
 RARE_CLASS_ROWS = 5
 

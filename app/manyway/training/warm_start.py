@@ -8,8 +8,8 @@ from manyway.model.classifier import Classifier
 from manyway.model.model import Model
 from manyway.spec import Scale, Softmax
 from manyway.tables.preprocess import Preprocessor, fit_preprocessor
+from manyway.tables.table import listed
 from manyway.training.examples import Examples
-from manyway.training.wording import listed
 
 
 def check_warm_start(model: Model, examples: Examples, scale: Scale) -> None:

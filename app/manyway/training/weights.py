@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from manyway.errors import InvalidInput
-from manyway.training.wording import listed
+from manyway.tables.table import listed
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,55 @@
+import numpy as np
+import orjson
+import pytest
+
+from manyway.model import classifier
+from manyway.spec import PredictOptions
+from tests.training.jobs import STRATEGIES, blobs, fit, predict, table_of
+
+MATRIX, _ = blobs(seed=1)
+
+
+@pytest.fixture(scope="module", params=[(strategy, n) for strategy in STRATEGIES for n in (2, 5)], ids=str)
+def model(request):
+    strategy, n_classes = request.param
+    return fit(table_of(*blobs(n_classes=n_classes)), strategy=strategy)
+
+
+@pytest.mark.parametrize("size", [0, 1, 1e6, -1e6, 1e300])
+def test_the_label_is_the_most_probable_class(model, size):
+    prediction = predict(model, MATRIX * size)
+    np.testing.assert_allclose(prediction.probabilities.sum(axis=1), 1)
+    assert prediction.labels() == [model.classes[code] for code in prediction.probabilities.argmax(axis=1)]
+
+
+def test_a_row_does_not_depend_on_its_batch(model):
+    together = predict(model, np.vstack([MATRIX[:1], np.full(4, 1e6)]))
+    np.testing.assert_allclose(
+        together.probabilities[:1], predict(model, MATRIX[:1]).probabilities, atol=1e-5
+    )
+
+
+def test_blocks_give_the_same_scores(model, monkeypatch):
+    expected = predict(model, MATRIX).scores
+    monkeypatch.setattr(classifier, "MARGINS_PER_BLOCK", 70)
+    np.testing.assert_allclose(predict(model, MATRIX).scores, expected, atol=1e-9)
+
+
+def test_parameters_reproduce_the_scores(model):
+    parameters = model.parameters()
+    margins = (MATRIX - parameters.offsets) / parameters.scales @ np.transpose(parameters.weights)
+    scores = model.classifier.decoder.scores(margins + parameters.intercepts)
+    np.testing.assert_allclose(scores, predict(model, MATRIX).scores, atol=1e-4)
+
+
+def test_options_shape_the_reply(model):
+    def reply(**options):
+        content = predict(model, MATRIX).reply(PredictOptions(**options))
+        return orjson.loads(orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY))
+
+    full, top = reply(scores=True), reply(top_k=2)
+    assert set(full) == {"classes", "labels", "probabilities", "scores", "warnings"}
+    assert set(reply(probabilities=False)) == {"classes", "labels", "warnings"}
+    assert "probabilities" not in top
+    assert [labels[0] for labels in top["top_labels"]] == full["labels"]
+    assert top["top_probabilities"] == [sorted(row, reverse=True)[:2] for row in full["probabilities"]]
