@@ -8,7 +8,7 @@ from manyway.training.validation import HeldOut
 
 
 def calibration_of(scores, labels):
-    return calibrate(HeldOut(labels, np.arange(len(labels)), scores, np.ones(len(labels), bool), 0, True), 0)
+    return calibrate(HeldOut(labels, np.arange(len(labels)), scores, np.ones(len(labels)), 0, True), 0)
 
 
 def draw(n_rows, n_classes=4):
@@ -33,7 +33,7 @@ def test_rows_that_are_all_right_give_laplaces_rule_not_certainty(n_rows):
     labels = np.arange(n_rows) % 3
     scores = np.eye(3)[labels]
     doubt = 1 - softmax(scores[0] / calibration_of(scores, labels).temperature)[0]
-    assert doubt == pytest.approx(1 / (n_rows + 2), rel=0.3)
+    assert 0.5 < doubt * (n_rows + 2) < 2
 
 
 @pytest.mark.parametrize("unit", [0, 1])

@@ -104,7 +104,7 @@ def test_two_rows_train_uncalibrated(strategy, method):
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
-def test_a_class_of_weight_zero_is_never_the_answer(strategy):
+def test_a_class_of_weight_zero_does_not_blur_the_others(strategy):
     matrix, labels = blobs(separation=3)
     model = fit(table_of(matrix, labels), strategy=strategy, class_weight={"1": 0})
     prediction = predict(model, matrix[labels != 1])

@@ -1,7 +1,8 @@
 """Temperature scaling: one positive number T, so that softmax(scores / T) is as sure as it is right.
 
-T minimises the log loss of held-out rows, with two guards. As in Platt's method, each row counts as wrong
-with weight 1 / (rows + 2), so that rows that are all right do not drive T to zero. And a row's loss is
+T minimises the log loss of held-out rows, weighted as in fitting: it could undo the tilt that weights ask
+for only by flattening everything. There are two guards. As in Platt's method, a share 1 / (rows + 2) of each
+row counts as wrong, so that rows that are all right do not drive T to zero. And a row's loss is
 capped, so that one wild row cannot flatten every probability. The loss is then not convex, so it is
 tabulated on a grid of temperatures; sums over that one table give every cross-fit as well.
 """
@@ -30,7 +31,7 @@ class Calibration:
 def calibrate(held_out: HeldOut, seed: int) -> Calibration | None:
     """None if no row can tell: one whose class its fold never saw says nothing of the final model."""
     scores, labels = held_out.scores, held_out.labels
-    rows = np.flatnonzero(held_out.class_was_fitted)
+    rows = np.flatnonzero(held_out.weights)
     if not len(rows):
         return None
     enough = max(ENOUGH_ROWS, ENOUGH_SCORES // scores.shape[1])
@@ -42,10 +43,10 @@ def calibrate(held_out: HeldOut, seed: int) -> Calibration | None:
 
     parts = np.unique(held_out.groups, return_inverse=True)[1] % N_PARTS
     # A column for each fit: all but part 0, all but part 1, …, and last all rows.
-    included = (parts[rows, None] != np.arange(N_PARTS + 1)).astype(np.float64)
-    n_included = included.sum(axis=0)
-    if_right = -np.log(true_probabilities + LEAST_PROBABILITY) @ included
-    if_wrong = -np.log(1 - true_probabilities + LEAST_PROBABILITY) @ included
+    included = parts[rows, None] != np.arange(N_PARTS + 1)
+    n_included, weights = included.sum(axis=0), included * held_out.weights[rows, None]
+    if_right = -np.log(true_probabilities + LEAST_PROBABILITY) @ weights
+    if_wrong = -np.log(1 - true_probabilities + LEAST_PROBABILITY) @ weights
     losses = if_right + (if_wrong - if_right) / (n_included + 2)
     temperatures = np.array([spread / 2 ** _minimum_on_grid(column) for column in losses.T])
     temperatures[n_included == 0] = 1.0

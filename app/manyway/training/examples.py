@@ -9,7 +9,7 @@ from manyway.spec import TrainSpec
 from manyway.tables.features import Features
 from manyway.tables.labels import EMPTY, read_groups, read_labels, read_weights
 from manyway.tables.schema import Schema, infer_schema
-from manyway.tables.table import Table, listed
+from manyway.tables.table import Table, listed, unknown_column
 from manyway.training.weights import ClassWeights, read_class_weights
 
 
@@ -61,7 +61,7 @@ def _target(spec: TrainSpec, table: Table) -> str:
     if target is None:
         raise InvalidInput(
             "missing_target",
-            f"Name the column to predict in `target`; the columns are {listed(table.names)}.",
+            f"Name the column to predict in `target`; the columns are {listed(table.names, 20)}.",
         )
     return target
 
@@ -73,10 +73,7 @@ def _column_roles(table: Table, column_by_field: dict[str, str | None]) -> dict[
         if column is None:
             continue
         if column not in table.names:
-            raise InvalidInput(
-                "unknown_column",
-                f"`{field}` names {column!r}, which is not a column; choose among {listed(table.names)}.",
-            )
+            raise InvalidInput("unknown_column", f"In `{field}`: {unknown_column(column, table.names)}")
         if column in roles:
             raise InvalidInput(
                 "column_used_twice",

@@ -41,8 +41,12 @@ class LocalExecutor:
         tasks: Sequence[Task],
         progress: Progress,
     ) -> Iterator[Result]:
+        furthest = 0.0
+
         def report(tasks_done: int, share_of_task: float) -> None:
-            progress((tasks_done + share_of_task) / len(tasks))
+            nonlocal furthest  # a solver's estimate can fall back
+            furthest = max(furthest, (tasks_done + share_of_task) / len(tasks))
+            progress(furthest)
 
         for number, task in enumerate(tasks):
             result = function(shared, task, Control(threads=self.threads(), progress=partial(report, number)))

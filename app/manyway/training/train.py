@@ -94,7 +94,7 @@ def _rare_class_warnings(examples: Examples) -> list[str]:
     if not rare:
         return []
     return [
-        f"Rare classes, with fewer than {RARE_CLASS_ROWS} rows: {listed(rare)}. "
+        f"Rare classes, with fewer than {RARE_CLASS_ROWS} rows: {listed(rare, 20)}. "
         "They can hardly be learned or measured; add rows or merge them."
     ]
 

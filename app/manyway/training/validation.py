@@ -30,7 +30,7 @@ class HeldOut:
     labels: np.ndarray
     groups: np.ndarray
     scores: np.ndarray  # (n_rows, n_classes)
-    class_was_fitted: np.ndarray  # (n_rows,): false if the row's classifier saw no row of its class
+    weights: np.ndarray  # as in fitting, but 0 if the row's classifier saw no row of its class
     predict_seconds: float
     converged: bool
 
@@ -72,11 +72,12 @@ def score_held_out(examples: Examples, plan: Plan, fits: Iterable[Fitted]) -> He
         class_was_fitted.append(rows_by_class[labels[split.held_out]] > 0)
         converged &= fitted.report.converged
     rows = np.concatenate([split.held_out for split in plan.splits])
+    weights = examples.class_weights.apply(labels, examples.row_weights)[rows]
     return HeldOut(
         labels=labels[rows],
         groups=plan.groups[rows],
         scores=np.concatenate(scores),
-        class_was_fitted=np.concatenate(class_was_fitted),
+        weights=weights * np.concatenate(class_was_fitted),
         predict_seconds=seconds,
         converged=converged,
     )

@@ -30,6 +30,6 @@ def read_class_weights(
     if unknown := sorted(given.keys() - set(names)):
         raise InvalidInput(
             "unknown_class",
-            f"`class_weight` names {listed(unknown)}; choose among the classes {listed(names)}.",
+            f"`class_weight` names {listed(unknown)}; choose among the classes {listed(names, 20)}.",
         )
     return ClassWeights(np.array([given.get(name, 1.0) for name in names]))
