@@ -3,12 +3,14 @@ import json
 import zipfile
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from scipy import sparse
 
 from manyway.errors import InvalidInput
 from manyway.model.codec import flatten, rebuild
 from manyway.model.file import load_model, save_model
+from manyway.tables.table import Table
 from tests.training.jobs import blobs, fit, predict, table_of
 
 MATRIX, LABELS = blobs()
@@ -42,6 +44,18 @@ def test_a_loaded_model_is_the_saved_one(model, path):
         predict(loaded, MATRIX, **COLUMNS).probabilities, predict(model, MATRIX, **COLUMNS).probabilities
     )
     assert model.training_hashes.nbytes < loaded.nbytes < path.stat().st_size
+
+
+@pytest.mark.parametrize("container", [np.array, sparse.csr_array])
+def test_a_model_of_a_matrix_is_loaded(container, tmp_path):
+    table = Table({"X": container(MATRIX), "y": pa.chunked_array([LABELS])})
+    model = fit(table, target="y")
+    with (tmp_path / "model").open("wb") as file:
+        save_model(model, file)
+    loaded = load_model(tmp_path / "model")
+    np.testing.assert_array_equal(
+        loaded.predict(loaded.schema.read(table)).scores, model.predict(model.schema.read(table)).scores
+    )
 
 
 def test_containers_keep_their_types():

@@ -35,9 +35,10 @@ def test_weights_that_are_all_zero_are_refused():
         check_training(inputs_of(table, weight="w", class_weight="balanced"))
 
 
-def test_pairs_of_too_many_classes_are_refused():
-    with pytest.raises(InvalidInput, match="at most 500 classes"):
-        check_training(inputs_of(table_of(*blobs(5010, 501, 1)), strategy="one_vs_one"))
+@pytest.mark.parametrize(("strategy", "limit"), [("one_vs_one", 500), ("softmax", 5000)])
+def test_too_many_classes_are_refused(strategy, limit):
+    with pytest.raises(InvalidInput, match=f"{limit}[ ;]"):
+        check_training(inputs_of(table_of(*blobs(3 * limit, limit + 1, 1)), strategy=strategy))
 
 
 def test_a_test_dataset_is_checked_before_training():

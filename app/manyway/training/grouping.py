@@ -12,18 +12,25 @@ from manyway.tables.features import Features
 MOST_DISCRETE_VALUES = 20  # a number column with more is a measurement, which can take any value
 
 
-def group_rows(features: Features, row_hashes: np.ndarray, named_groups: np.ndarray | None) -> np.ndarray:
-    """A group number for each row, from 0 up, with at least two groups."""
+def group_rows(
+    features: Features, row_hashes: np.ndarray, named_groups: np.ndarray | None
+) -> tuple[np.ndarray, list[str]]:
+    """A group number for each row, from 0 up, with at least two groups; and warnings."""
     n_rows = features.n_rows
     groups = np.arange(n_rows) if named_groups is None else np.unique(named_groups, return_inverse=True)[1]
     distinct, twins = np.unique(row_hashes, return_inverse=True)
-    if len(distinct) == n_rows or repeats_are_natural(features):
-        return groups
+    if len(distinct) == n_rows or _repeats_are_natural(features):
+        return groups, []
+    if named_groups is None:
+        return twins, []
     merged = _merge(groups, twins)
-    return merged if merged.any() else groups
+    # One blank row in each group is enough to chain them all into one.
+    if np.bincount(merged).max() > max(n_rows / 2, np.bincount(groups).max()):
+        return groups, ["Duplicate rows link most groups, so validation keeps only the groups together."]
+    return merged, []
 
 
-def repeats_are_natural(features: Features) -> bool:
+def _repeats_are_natural(features: Features) -> bool:
     """Whether the columns allow no more distinct rows than there are, so that new rows will repeat too."""
     combinations = 1.0
     for n_values in _values_by_column(features):

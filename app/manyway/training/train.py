@@ -6,7 +6,7 @@ import numpy as np
 
 from manyway.model.model import Model, Predictor
 from manyway.model.prediction import Prediction, to_probabilities
-from manyway.spec import AutoValidation, CrossValidation, TrainSpec
+from manyway.spec import AutoValidation, TrainSpec
 from manyway.tables.table import listed
 from manyway.training.calibration import Calibration, calibrate
 from manyway.training.check import read_checked_data
@@ -71,13 +71,7 @@ def _assess_held_out_rows(
 ) -> Assessment:
     probabilities = to_probabilities(held_out.scores, calibration.cross_fitted if calibration else 1.0)
     metrics = measure(Prediction(examples.classes, held_out.scores, probabilities, []), held_out.labels, {})
-    warnings = []
-    if isinstance(plan.method, CrossValidation) and len(plan.splits) < plan.method.folds:
-        warnings.append(
-            f"The rows form only {len(plan.splits)} separate groups, so there were that many folds "
-            f"instead of {plan.method.folds}."
-        )
-    return Assessment(plan.method.type, metrics, held_out.predict_seconds, warnings)
+    return Assessment(plan.method.type, metrics, held_out.predict_seconds, plan.warnings)
 
 
 def _assess_training_rows(predictor: Predictor, examples: Examples) -> Assessment:

@@ -21,6 +21,7 @@ class Plan:
     method: CrossValidation | Holdout
     splits: list[Split]
     groups: np.ndarray  # (n_rows,)
+    warnings: list[str]
 
 
 @dataclass(frozen=True)
@@ -43,10 +44,16 @@ def plan_validation(
         return None
     labels = examples.labels
     method = _choose_method(validation, len(labels))
-    groups = group_rows(examples.features, row_hashes, examples.groups)
+    groups, warnings = group_rows(examples.features, row_hashes, examples.groups)
     if isinstance(method, Holdout):
-        return Plan(method, [holdout_split(labels, groups, method.fraction, seed)], groups)
-    return Plan(method, fold_splits(labels, groups, method.folds, seed), groups)
+        return Plan(method, [holdout_split(labels, groups, method.fraction, seed)], groups, warnings)
+    splits = fold_splits(labels, groups, method.folds, seed)
+    if len(splits) < method.folds:
+        warnings.append(
+            f"The rows form only {len(splits)} separate groups, so there were that many folds "
+            f"instead of {method.folds}."
+        )
+    return Plan(method, splits, groups, warnings)
 
 
 def _choose_method(
