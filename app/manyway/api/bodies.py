@@ -1,0 +1,98 @@
+"""Bounded request bodies, and JSON in and out."""
+
+import codecs
+import re
+from collections.abc import AsyncIterator
+from typing import Any, TypeVar
+
+import orjson
+from fastapi import Request, Response
+from pydantic import BaseModel, ValidationError
+
+from manyway.api.problems import invalid_fields
+from manyway.errors import InvalidInput, TooLarge
+from manyway.spec import PredictRequest, TrainRequest
+
+Body = TypeVar("Body", bound=BaseModel)
+_FIELD = re.compile(r'"([^"]{1,60})"\s*:')
+
+
+async def bounded_chunks(request: Request, max_bytes: int, way_out: str) -> AsyncIterator[bytes]:
+    declared = int(request.headers.get("content-length", 0))
+    received = 0
+    if declared <= max_bytes:
+        async for chunk in request.stream():
+            received += len(chunk)
+            if received > max_bytes:
+                break
+            yield chunk
+    if max(declared, received) > max_bytes:
+        raise TooLarge("body_too_large", f"The body passes the limit of {max_bytes:,} bytes. {way_out}")
+
+
+async def read_json_body(request: Request, max_bytes: int) -> bytes:
+    way_out = "Send the rows as a file, or raise MANYWAY_MAX_JSON_BYTES."
+    return b"".join([chunk async for chunk in bounded_chunks(request, max_bytes, way_out)])
+
+
+def json_response(content: Any) -> Response:
+    return Response(orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY), media_type="application/json")
+
+
+def parse(kind: type[Body], body: bytes) -> Body:
+    return _validate(kind, _load_object(body))
+
+
+def parse_train_request(body: bytes) -> TrainRequest:
+    document = _load_object(body)
+    rows = _set_rows_aside(document.get("dataset"))
+    request = _validate(TrainRequest, document)
+    if not isinstance(request.dataset, str):
+        request.dataset.rows.extend(rows)
+    return request
+
+
+def parse_predict_request(body: bytes) -> PredictRequest:
+    document = _load_object(body)
+    rows = _set_rows_aside(document)
+    request = _validate(PredictRequest, document)
+    if request.rows is not None:
+        request.rows.extend(rows)
+    return request
+
+
+def _set_rows_aside(holder: Any) -> list[Any]:
+    """Empty `holder["rows"]` and return them, so that pydantic does not copy them cell by cell."""
+    rows = holder.get("rows") if isinstance(holder, dict) else None
+    if not isinstance(rows, list):
+        return []
+    if not set(map(type, rows)) <= {dict, list}:
+        index = next(index for index, row in enumerate(rows) if not isinstance(row, dict | list))
+        raise InvalidInput(
+            "invalid_request", f"rows.{index}: A row must be an object or an array. Send one row as [[…]]."
+        )
+    holder["rows"] = []
+    return rows
+
+
+def _validate(kind: type[Body], document: dict[str, Any]) -> Body:
+    try:
+        return kind.model_validate(document)
+    except ValidationError as error:
+        raise invalid_fields(error.errors(include_input=False, include_url=False)) from None
+
+
+def _load_object(body: bytes) -> dict[str, Any]:
+    try:
+        document = orjson.loads(body.removeprefix(codecs.BOM_UTF8))
+    except orjson.JSONDecodeError as error:
+        fields = _FIELD.findall(error.doc[max(0, error.pos - 2000) : error.pos])
+        field = f", after the field {fields[-1]!r}" if fields else ""
+        raise InvalidInput(
+            "invalid_json",
+            f"The body is not valid JSON at line {error.lineno}, column {error.colno}{field}: {error.msg}. "
+            "Send UTF-8 JSON with finite numbers, and null for a missing value.",
+        ) from None
+    if not isinstance(document, dict):
+        raise InvalidInput("invalid_request", "The body must be a JSON object; /docs lists its fields.")
+    return document

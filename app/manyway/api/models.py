@@ -1,0 +1,61 @@
+"""/models"""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Path, Request
+from fastapi.concurrency import run_in_threadpool
+
+from manyway.api import examples
+from manyway.api.bodies import parse, read_json_body
+from manyway.api.openapi import json_content, request_body
+from manyway.api.parameters import Cursor, Limit, TheService
+from manyway.model.model import Parameters
+from manyway.model.report import Report
+from manyway.service.replies import ModelDetails, ModelSummary, Page
+from manyway.spec import LabelledDataset
+
+router = APIRouter(prefix="/models", tags=["models"])
+
+Reference = Annotated[
+    str, Path(description="An id, `name` (its newest version) or `name@3`.", examples=["penguins"])
+]
+
+
+@router.get("")
+def list_models(
+    service: TheService, name: str | None = None, limit: Limit = 100, cursor: Cursor = None
+) -> Page[ModelSummary]:
+    return service.models.page(name, limit, cursor)
+
+
+@router.get("/{id}")
+def get_model(id: Reference, service: TheService) -> ModelDetails:
+    """The resolved spec, fit to be posted again, and what was done with each column."""
+    return service.models.get(id)
+
+
+@router.delete("/{id}", status_code=204)
+def delete_model(id: Reference, service: TheService) -> None:
+    """Delete one version. Its number is never given again."""
+    service.models.delete(id)
+
+
+@router.get("/{id}/metrics")
+def get_metrics(id: Reference, service: TheService) -> Report:
+    """How well the model did in the validation it was trained with."""
+    return service.models.metrics(id)
+
+
+@router.post(
+    "/{id}/evaluate", openapi_extra=request_body(json_content(LabelledDataset, examples.EVALUATIONS))
+)
+async def evaluate_model(id: Reference, request: Request, service: TheService) -> Report:
+    """The same report on other labelled rows."""
+    body = await read_json_body(request, service.settings.max_json_bytes)
+    return await run_in_threadpool(lambda: service.models.evaluate(id, parse(LabelledDataset, body)))
+
+
+@router.get("/{id}/parameters")
+def get_parameters(id: Reference, service: TheService) -> Parameters:
+    """Weights and intercepts over the preprocessed features."""
+    return service.models.parameters(id)

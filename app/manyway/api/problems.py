@@ -1,0 +1,51 @@
+"""Every error as an RFC 9457 problem document."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from manyway.errors import InvalidInput, ManywayError
+from manyway.service.replies import Problem
+
+MEDIA_TYPE = "application/problem+json"
+EXPECTED_ERRORS = (ManywayError, RequestValidationError, HTTPException, ClientDisconnect)
+_MAX_FAULTS = 5
+
+
+def problem_response(problem: Problem, headers: Mapping[str, str] | None = None) -> Response:
+    return Response(problem.model_dump_json(exclude_none=True), problem.status, headers, MEDIA_TYPE)
+
+
+def invalid_fields(faults: Sequence[Mapping[str, Any]]) -> InvalidInput:
+    """Pydantic's findings as sentences, without the offending values, which may be huge or not JSON."""
+    return InvalidInput("invalid_request", " ".join(_sentence(fault) for fault in faults[:_MAX_FAULTS]))
+
+
+def _sentence(fault: Mapping[str, Any]) -> str:
+    place = ".".join(str(step)[:60] for step in fault["loc"]) or "body"
+    if fault["type"] == "extra_forbidden":
+        return f"{place}: There is no such field; /docs lists the known ones."
+    return f"{place}: {fault['msg'].removeprefix('Value error, ')[:300]}."
+
+
+async def handle_error(request: Request, error: Exception) -> Response:
+    if isinstance(error, RequestValidationError):
+        error = invalid_fields(error.errors())
+    if isinstance(error, ManywayError):
+        return problem_response(Problem.of(error.status, error.code, error.detail))
+    if isinstance(error, HTTPException):
+        code = "method_not_allowed" if error.status_code == 405 else "route_not_found"
+        detail = f"There is no {request.method} {request.scope['path'][:120]!r}. /docs lists the endpoints."
+        return problem_response(Problem.of(error.status_code, code, detail), error.headers)
+    if isinstance(error, ClientDisconnect):
+        return problem_response(Problem.of(400, "incomplete_body", "The body broke off. Send it again."))
+    return problem_response(Problem.of(500, "internal_error", "The server failed. Its log says why."))
+
+
+def install_error_handlers(app: FastAPI) -> None:
+    for kind in (*EXPECTED_ERRORS, Exception):
+        app.add_exception_handler(kind, handle_error)

@@ -1,0 +1,96 @@
+"""Streams an uploaded file, raw or multipart, to disk."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import BinaryIO
+
+from fastapi import Request
+from python_multipart.exceptions import FormParserError
+from python_multipart.multipart import MultipartParser, parse_options_header
+
+from manyway.api.bodies import bounded_chunks
+from manyway.errors import InvalidInput
+from manyway.service.datasets import Upload
+from manyway.service.service import Service
+
+_MAX_HEADER_BYTES = 16 * 2**10
+
+
+@asynccontextmanager
+async def receive_upload(request: Request, service: Service) -> AsyncIterator[Upload]:
+    way_out = "Send fewer rows, or raise MANYWAY_MAX_UPLOAD_BYTES."
+    chunks = bounded_chunks(request, service.settings.max_upload_bytes, way_out)
+    media_type, parameters = parse_options_header(request.headers.get("content-type"))
+    filename = b""
+    with service.store.blobs.scratch() as path:
+        with path.open("wb") as file:
+            if media_type.lower() == b"multipart/form-data":
+                form = _FileForm(file)
+                await form.read(chunks, parameters.get(b"boundary", b""))
+                filename, media_type = form.filename, form.media_type
+            else:
+                async for chunk in chunks:
+                    file.write(chunk)
+        yield Upload(path, filename.decode(errors="replace") or None, media_type.decode("latin-1") or None)
+
+
+class _FileForm:
+    """A multipart form whose only part, `file`, goes straight into `destination`."""
+
+    def __init__(self, destination: BinaryIO) -> None:
+        self.filename = b""
+        self.media_type = b""
+        self._destination = destination
+        self._headers = b""
+        self._has_file = False
+        self._complete = False
+
+    async def read(self, chunks: AsyncIterator[bytes], boundary: bytes) -> None:
+        try:
+            parser = MultipartParser(
+                boundary,
+                {
+                    "on_header_field": self._add_to_headers,
+                    "on_header_value": self._add_to_headers,
+                    "on_header_end": lambda: self._add_to_headers(b"\n", 0, 1),
+                    "on_headers_finished": self._start_file,
+                    "on_part_data": self._write,
+                    "on_end": self._finish,
+                },
+            )
+            async for chunk in chunks:
+                parser.write(chunk)
+        except FormParserError:
+            raise _bad_form("does not follow the multipart format") from None
+        if not (self._has_file and self._complete):
+            raise _bad_form("has no complete file")
+
+    def _add_to_headers(self, data: bytes, start: int, end: int) -> None:
+        self._headers += data[start:end]
+        if len(self._headers) > _MAX_HEADER_BYTES:
+            raise _bad_form("has overlong headers")
+
+    def _header(self, name: bytes) -> tuple[bytes, dict[bytes, bytes]]:
+        lines = (line for line in self._headers.split(b"\n") if line.lower().startswith(name))
+        return parse_options_header(next(lines, b"")[len(name) :])
+
+    def _start_file(self) -> None:
+        _, disposition = self._header(b"content-disposition")
+        if self._has_file or disposition.get(b"name") != b"file":
+            raise _bad_form("must have exactly one part, named file")
+        self._has_file = True
+        self.filename = disposition.get(b"filename", b"")
+        self.media_type, _ = self._header(b"content-type")
+
+    def _write(self, data: bytes, start: int, end: int) -> None:
+        self._destination.write(memoryview(data)[start:end])
+
+    def _finish(self) -> None:
+        self._complete = True
+
+
+def _bad_form(fault: str) -> InvalidInput:
+    return InvalidInput(
+        "invalid_upload",
+        f"The form {fault}. Send it as curl -F file=@data.csv does, with options in the query.",
+    )

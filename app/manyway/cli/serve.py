@@ -1,0 +1,44 @@
+"""`manyway serve`."""
+
+import os
+import signal
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from pydantic import ValidationError
+
+from manyway.errors import ManywayError
+from manyway.jobs.cores import available_cores
+from manyway.settings import Settings
+
+
+def serve(
+    host: Annotated[str | None, typer.Option(help="Address to listen on.", show_default="127.0.0.1")] = None,
+    port: Annotated[int | None, typer.Option(help="Port to listen on.", show_default="8000")] = None,
+    data_dir: Annotated[
+        Path | None, typer.Option(help="Where data and models are kept.", show_default="./manyway-data")
+    ] = None,
+    workers: Annotated[
+        int | None, typer.Option(help="Jobs that train at once.", show_default="one per core, up to 4")
+    ] = None,
+) -> None:
+    """Run the service. Each option can also be set as MANYWAY_<OPTION>."""
+    given: dict = {"host": host, "port": port, "data_dir": data_dir, "workers": workers}
+    try:
+        settings = Settings(**{name: value for name, value in given.items() if value is not None})
+    except ValidationError as error:
+        sys.exit("\n".join(f"Invalid setting {fault['loc'][0]}: {fault['msg']}." for fault in error.errors()))
+
+    # Before NumPy loads: fit BLAS to the CPU quota, and keep its idle threads from spinning.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", str(available_cores()))
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    from manyway.api.server import run_server
+
+    # Uvicorn raises the signal again once it has stopped. Leave by an exception, so that workers are stopped.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    try:
+        run_server(settings)
+    except (ManywayError, OSError) as error:
+        sys.exit(f"Cannot serve: {error}")

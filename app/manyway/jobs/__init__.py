@@ -1,0 +1,1 @@
+"""Runs queued training jobs in warm worker processes."""

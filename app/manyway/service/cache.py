@@ -1,0 +1,37 @@
+"""Loaded models by id, least recently used first out."""
+
+import threading
+from collections import OrderedDict
+
+from manyway.model.model import Model
+
+
+class ModelCache:
+    def __init__(self, max_bytes: int) -> None:
+        self._max_bytes = max_bytes
+        self._bytes = 0
+        self._models: OrderedDict[str, Model] = OrderedDict()
+        self._lock = threading.RLock()
+
+    def get(self, model_id: str) -> Model | None:
+        with self._lock:
+            model = self._models.get(model_id)
+            if model is not None:
+                self._models.move_to_end(model_id)
+            return model
+
+    def put(self, model_id: str, model: Model) -> None:
+        """Keep `model`, even if it alone passes the bound: it is about to be used."""
+        nbytes = model.nbytes  # Slow the first time, and the event loop takes this lock.
+        with self._lock:
+            self.drop(model_id)
+            self._models[model_id] = model
+            self._bytes += nbytes
+            while self._bytes > self._max_bytes and len(self._models) > 1:
+                self.drop(next(iter(self._models)))
+
+    def drop(self, model_id: str) -> None:
+        with self._lock:
+            model = self._models.pop(model_id, None)
+            if model is not None:
+                self._bytes -= model.nbytes

@@ -1,0 +1,69 @@
+"""Upload, read, list and delete datasets."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from manyway.service.replies import Dataset, DatasetSummary, Page, page_of
+from manyway.spec import ReadOptions
+from manyway.storage.database import Record
+from manyway.storage.datasets import DatasetRecords, dataset_not_found
+from manyway.storage.store import Store
+from manyway.tables.profile import describe
+from manyway.tables.read import read_table
+from manyway.tables.schema import Schema
+from manyway.tables.store import load_table, save_table
+from manyway.tables.table import Table
+
+
+@dataclass(frozen=True)
+class Upload:
+    """A user's file on local disk. `filename` and `media_type` only hint at its format."""
+
+    path: Path
+    filename: str | None = None
+    media_type: str | None = None
+
+
+class Datasets:
+    def __init__(self, store: Store, max_bytes: int) -> None:
+        self._blobs = store.blobs
+        self._records = DatasetRecords(store)
+        self._max_bytes = max_bytes
+
+    def read(self, upload: Upload, options: ReadOptions, expected: Schema | None = None) -> Table:
+        return read_table(
+            upload.path,
+            options,
+            filename=upload.filename,
+            media_type=upload.media_type,
+            max_bytes=self._max_bytes,
+            expected=expected,
+        )
+
+    def add(self, upload: Upload, options: ReadOptions) -> Dataset:
+        table = self.read(upload, options)
+        profile = describe(table).model_dump(mode="json")
+        with self._blobs.scratch() as path:
+            with path.open("wb") as file:
+                save_table(table, file)
+            return _dataset(self._records.add(path, profile))
+
+    def get(self, dataset_id: str) -> Dataset:
+        return _dataset(self._records.get(dataset_id))
+
+    def load(self, dataset_id: str) -> tuple[Record, Table]:
+        record = self._records.get(dataset_id)
+        try:
+            return record, load_table(self._blobs.path(record.blob))
+        except FileNotFoundError:  # Deleted since the look-up.
+            raise dataset_not_found(dataset_id) from None
+
+    def page(self, limit: int = 100, cursor: int | None = None) -> Page[DatasetSummary]:
+        return page_of(self._records.page(limit, cursor), lambda record: DatasetSummary(**record._asdict()))
+
+    def delete(self, dataset_id: str) -> None:
+        self._records.delete(dataset_id)
+
+
+def _dataset(record: Record) -> Dataset:
+    return Dataset(id=record.id, created_at=record.created_at, **record.profile)

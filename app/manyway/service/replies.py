@@ -1,0 +1,90 @@
+"""What the service answers with."""
+
+from collections.abc import Callable
+from datetime import datetime
+from http import HTTPStatus
+from typing import Generic, Literal, Self, TypeVar
+
+from pydantic import BaseModel, Field
+
+from manyway.spec import Label, TrainSpec
+from manyway.storage.database import Record, RecordPage
+from manyway.tables.profile import TableProfile
+from manyway.tables.schema import ColumnUse
+
+JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+Item = TypeVar("Item")
+
+
+class Problem(BaseModel):
+    """An RFC 9457 problem document."""
+
+    type: str = "about:blank"
+    title: str
+    status: int
+    code: str = Field(description="Stable: for programs to branch on.")
+    detail: str = Field(description="The cause and the way out.")
+    job_id: str | None = Field(None, description="The job that failed, if one did.")
+
+    @classmethod
+    def of(cls, status: int, code: str, detail: str, job_id: str | None = None) -> Self:
+        return cls(title=HTTPStatus(status).phrase, status=status, code=code, detail=detail, job_id=job_id)
+
+
+class Page(BaseModel, Generic[Item]):
+    items: list[Item]
+    next: str | None = Field(description="The `cursor` of the next page; null on the last.")
+
+
+def page_of(page: RecordPage, reply: Callable[[Record], Item]) -> Page[Item]:
+    records, cursor = page
+    return Page(items=[reply(record) for record in records], next=None if cursor is None else str(cursor))
+
+
+class DatasetSummary(BaseModel):
+    id: str
+    rows: int
+    created_at: datetime
+
+
+class Dataset(TableProfile, DatasetSummary):
+    pass
+
+
+class Job(BaseModel):
+    job_id: str
+    model_id: str = Field(description="Usable once the job has succeeded.")
+    status: JobStatus
+    progress: float = Field(ge=0, le=1)
+    error: Problem | None
+    name: str | None
+    attempts: int
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+
+    @property
+    def ended(self) -> bool:
+        return self.status not in ("queued", "running")
+
+
+class ModelSummary(BaseModel):
+    id: str
+    name: str | None
+    version: int | None
+    strategy: str
+    accuracy: float | None
+    created_at: datetime
+
+
+class ResolvedSpec(TrainSpec):
+    """Fit to be posted to /train again."""
+
+    dataset: str | None = Field(description="Null for inline data, which is not kept.")
+    name: str | None
+
+
+class ModelDetails(ModelSummary):
+    classes: list[Label]
+    spec: ResolvedSpec
+    columns: list[ColumnUse]

@@ -1,0 +1,1 @@
+"""What outlives the process: records in SQL and blobs in a folder."""

@@ -1,0 +1,113 @@
+"""Records of models, and what their names mean."""
+
+import re
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from sqlalchemy import delete, insert, select, text
+
+from manyway.errors import NotFound
+from manyway.storage.database import Record, RecordPage
+from manyway.storage.ids import is_id, is_name
+from manyway.storage.schema import jobs, models
+from manyway.storage.store import Change, Store
+
+# How long a change made by another server can go unseen.
+REMEMBER_SECONDS = 1.0
+_MAX_REMEMBERED = 10_000
+_VERSION = re.compile(r"[1-9][0-9]{0,8}")
+_NEXT_VERSION = text(
+    "INSERT INTO model_names (name, last_version) VALUES (:name, 1) "
+    "ON CONFLICT (name) DO UPDATE SET last_version = model_names.last_version + 1 RETURNING last_version"
+)
+
+
+def model_not_found(reference: str) -> NotFound:
+    return NotFound(
+        "model_not_found",
+        f"There is no model {reference[:120]!r}. Give an id, name or name@version from GET /models.",
+    )
+
+
+class ModelRecords:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._remembered: dict[str, tuple[Record, float]] = {}
+        self._meanings = threading.Lock()
+
+    def recall(self, reference: str) -> Record | None:
+        """What `reference` means, if that is known without a query."""
+        record, until = self._remembered.get(reference, (None, 0.0))
+        return record if time.monotonic() < until else None
+
+    def get(self, reference: str) -> Record:
+        """The model meant by an id, `name` or `name@version`."""
+        with self._meanings:
+            record = self.recall(reference)
+            if record is None:
+                record = self._find(reference)
+                if record is None:
+                    raise self._explain_missing(reference)
+                if len(self._remembered) >= _MAX_REMEMBERED:
+                    self._remembered.clear()
+                self._remembered[reference] = (record, time.monotonic() + REMEMBER_SECONDS)
+            return record
+
+    def page(self, name: str | None, limit: int, cursor: int | None) -> RecordPage:
+        if name is not None and not is_name(name):
+            return [], None
+        query = select(models) if name is None else select(models).where(models.c.name == name)
+        return self._store.database.page(models, query, limit, cursor)
+
+    @contextmanager
+    def change(self, new_blob: str | None = None) -> Iterator[Change]:
+        """A transaction that may change what names mean. No look-up sees the old meaning after it."""
+        with self._meanings, self._store.change(new_blob) as change:
+            self._remembered.clear()
+            yield change
+
+    def add(self, change: Change, job: Record, blob: str, summary: dict[str, Any]) -> None:
+        change.adopt(blob)
+        change.sql.execute(
+            insert(models).values(
+                id=job.model_id,
+                blob=blob,
+                name=job.name,
+                version=change.sql.scalar(_NEXT_VERSION, {"name": job.name}) if job.name else None,
+                dataset_id=job.dataset_id,
+                summary=summary,
+                created_at=time.time(),
+            )
+        )
+
+    def delete(self, record: Record) -> None:
+        with self.change() as change:
+            if change.sql.execute(delete(models).where(models.c.id == record.id)).rowcount:
+                change.release(record.blob)
+
+    def _find(self, reference: str) -> Record | None:
+        name, at, version = reference.partition("@")
+        if is_id(reference):
+            query = select(models).where(models.c.id == reference)
+        elif is_name(name) and not at:
+            query = select(models).where(models.c.name == name).order_by(models.c.version.desc()).limit(1)
+        elif is_name(name) and _VERSION.fullmatch(version):
+            query = select(models).where(models.c.name == name, models.c.version == int(version))
+        else:
+            return None
+        return self._store.database.first(query)
+
+    def _explain_missing(self, reference: str) -> NotFound:
+        unfinished = select(jobs.c.id).where(
+            jobs.c.status.in_(["queued", "running"]),
+            (jobs.c.model_id == reference) | (jobs.c.name == reference),
+        )
+        if (is_id(reference) or is_name(reference)) and (job := self._store.database.first(unfinished)):
+            return NotFound(
+                "model_not_ready",
+                f"Model {reference!r} is still being trained. Wait for it with GET /jobs/{job.id}?wait=60.",
+            )
+        return model_not_found(reference)

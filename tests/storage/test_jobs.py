@@ -1,0 +1,91 @@
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+
+from manyway.errors import NotFound
+from manyway.storage.datasets import DatasetRecords
+from manyway.storage.jobs import JobRecords, NewJob
+from manyway.storage.models import ModelRecords
+from manyway.storage.store import Store
+
+
+@pytest.fixture
+def store(tmp_path):
+    with closing(Store(tmp_path)) as opened:
+        yield opened
+
+
+@pytest.fixture
+def models(store):
+    return ModelRecords(store)
+
+
+@pytest.fixture
+def jobs(store, models):
+    return JobRecords(store, models)
+
+
+def publish(store, jobs, attempt):
+    with store.blobs.scratch() as path:
+        jobs.succeed(attempt, path, {})
+
+
+def test_each_job_is_claimed_once(jobs):
+    added = [jobs.add(NewJob({}, {})).id for _ in range(12)]
+    with ThreadPoolExecutor(4) as threads:
+        claims = list(threads.map(lambda _: jobs.claim(), range(20)))
+    assert sorted(claim.id for claim in claims if claim) == sorted(added)
+
+
+def test_an_attempt_that_lost_its_lease_publishes_nothing(store, jobs, models, monkeypatch):
+    monkeypatch.setattr("manyway.storage.jobs.LEASE_SECONDS", -1)
+    job = jobs.add(NewJob({}, {}, name="birds"))
+    stale = jobs.claim()
+    jobs.recover_expired()
+    current = jobs.claim()
+
+    assert not jobs.renew(stale, 0.5)
+    publish(store, jobs, stale)
+    assert jobs.get(job.id).status == "running"
+    assert not list(store.folder.glob("*/*"))
+
+    publish(store, jobs, current)
+    assert models.get("birds").version == 1
+
+
+def test_a_live_lease_is_left_alone(jobs):
+    jobs.add(NewJob({}, {}))
+    attempt = jobs.claim()
+    jobs.recover_expired()
+    assert jobs.renew(attempt, 0.5)
+
+
+def test_a_cancelled_job_publishes_nothing(store, jobs, models):
+    job = jobs.add(NewJob({}, {}))
+    attempt = jobs.claim()
+    jobs.cancel(job)
+    publish(store, jobs, attempt)
+    assert jobs.get(job.id).status == "cancelled"
+    with pytest.raises(NotFound):
+        models.get(job.model_id)
+
+
+def test_a_blob_lasts_as_long_as_its_last_holder(store, jobs):
+    datasets = DatasetRecords(store)
+    with store.blobs.scratch() as path:
+        dataset = datasets.add(path, {"rows": 1})
+    wanted = NewJob({}, {"dataset": dataset.blob, "test_dataset": dataset.blob})
+    job = jobs.add(wanted)
+    datasets.delete(dataset.id)
+    assert store.blobs.path(dataset.blob).exists()
+    jobs.cancel(job)
+    assert not store.blobs.path(dataset.blob).exists()
+    with pytest.raises(NotFound, match="deleted"):
+        jobs.add(wanted)
+
+
+def test_a_race_for_an_idempotency_key_gives_one_job(jobs):
+    with ThreadPoolExecutor(4) as threads:
+        added = threads.map(lambda _: jobs.add(NewJob({}, {}, idempotency_key="once")).id, range(4))
+    assert len(set(added)) == 1
