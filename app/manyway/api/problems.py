@@ -12,7 +12,7 @@ from manyway.errors import InvalidInput, ManywayError
 from manyway.service.replies import Problem
 
 MEDIA_TYPE = "application/problem+json"
-EXPECTED_ERRORS = (ManywayError, RequestValidationError, HTTPException, ClientDisconnect)
+EXPECTED_ERRORS = (ManywayError, RequestValidationError, HTTPException, ClientDisconnect, RecursionError)
 _MAX_FAULTS = 5
 
 
@@ -35,6 +35,8 @@ def _sentence(fault: Mapping[str, Any]) -> str:
 async def handle_error(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         error = invalid_fields(error.errors())
+    if isinstance(error, RecursionError):  # The parser takes deeper values than Python can walk.
+        error = InvalidInput("invalid_json", "A value is nested too deeply. Send rows of plain cells.")
     if isinstance(error, ManywayError):
         return problem_response(Problem.of(error.status, error.code, error.detail))
     if isinstance(error, HTTPException):
@@ -43,7 +45,9 @@ async def handle_error(request: Request, error: Exception) -> Response:
         return problem_response(Problem.of(error.status_code, code, detail), error.headers)
     if isinstance(error, ClientDisconnect):
         return problem_response(Problem.of(400, "incomplete_body", "The body broke off. Send it again."))
-    return problem_response(Problem.of(500, "internal_error", "The server failed. Its log says why."))
+    # Uvicorn drops the connection after an exception, so the client must not reuse it.
+    problem = Problem.of(500, "internal_error", "The server failed. Its log says why.")
+    return problem_response(problem, {"Connection": "close"})
 
 
 def install_error_handlers(app: FastAPI) -> None:

@@ -31,8 +31,8 @@ def serve(
     except ValidationError as error:
         sys.exit("\n".join(f"Invalid setting {fault['loc'][0]}: {fault['msg']}." for fault in error.errors()))
 
-    # Before NumPy loads: fit BLAS to the CPU quota, and keep its idle threads from spinning.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", str(available_cores()))
+    # Before NumPy loads: fit BLAS and Arrow to the CPU quota, and keep idle threads from spinning.
+    os.environ.setdefault("OMP_NUM_THREADS", str(available_cores()))
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     from manyway.api.server import run_server
 

@@ -4,14 +4,13 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from sqlalchemy import URL, Connection, Executable, Row, Select, Table, create_engine, event, inspect, text
 
 from manyway.errors import Conflict
 from manyway.storage.schema import REVISION
 
-Record = Row[Any]
+Record = Row
 RecordPage = tuple[list[Record], int | None]
 
 
@@ -44,7 +43,7 @@ class Database:
         with self._engine.connect() as connection:
             return connection.execute(query).first()
 
-    def page(self, table: Table, query: Select[Any], limit: int, cursor: int | None) -> RecordPage:
+    def page(self, table: Table, query: Select, limit: int, cursor: int | None) -> RecordPage:
         """Up to `limit` records, newest first, and the cursor of the next page if there is one."""
         if cursor is not None:
             query = query.where(table.c.position < cursor)

@@ -39,7 +39,7 @@ class DatasetRecords:
         raise dataset_not_found(dataset_id)
 
     def page(self, limit: int, cursor: int | None) -> RecordPage:
-        query = select(datasets.c["position", "id", "rows", "created_at"])
+        query = select(datasets.c.position, datasets.c.id, datasets.c.rows, datasets.c.created_at)
         return self._store.database.page(datasets, query, limit, cursor)
 
     def delete(self, dataset_id: str) -> None:
