@@ -4,12 +4,14 @@ from typing import Any, Literal
 
 from fastapi import APIRouter, FastAPI
 from pydantic import BaseModel
+from starlette.middleware.errors import ServerErrorMiddleware
+from starlette.types import ASGIApp
 
 from manyway import __version__
 from manyway.api import datasets, jobs, models, predict
 from manyway.api.access import RequireKey
 from manyway.api.openapi import PROBLEM_REPLIES, complete
-from manyway.api.problems import install_error_handlers
+from manyway.api.problems import handle_error, install_error_handlers
 from manyway.service.service import Service
 
 operation = APIRouter(tags=["operation"])
@@ -44,13 +46,11 @@ class _Api(FastAPI):
         return complete(super().openapi())
 
 
-def create_app(service: Service, api_key: str | None) -> FastAPI:
-    app = _Api()
-    app.state.service = service
-    app.add_middleware(predict.PredictJson, service=service)
-    if api_key is not None:
-        app.add_middleware(RequireKey, key=api_key)  # Added last, so it runs first.
-    return app
+def create_app(service: Service, api_key: str | None) -> ASGIApp:
+    api = _Api()
+    api.state.service = service
+    app = ServerErrorMiddleware(predict.PredictJson(api, service), handler=handle_error)
+    return app if api_key is None else RequireKey(app, api_key)
 
 
 def openapi_document() -> dict[str, Any]:

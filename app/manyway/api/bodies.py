@@ -2,12 +2,13 @@
 
 import codecs
 import re
-from collections.abc import AsyncIterator
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import orjson
 from fastapi import Request, Response
 from pydantic import BaseModel, ValidationError
+from starlette.requests import ClientDisconnect
 
 from manyway.api.problems import invalid_fields
 from manyway.errors import InvalidInput, TooLarge
@@ -17,22 +18,31 @@ Body = TypeVar("Body", bound=BaseModel)
 _FIELD = re.compile(r'"([^"]{1,60})"\s*:')
 
 
-async def bounded_chunks(request: Request, max_bytes: int, way_out: str) -> AsyncIterator[bytes]:
-    declared = int(request.headers.get("content-length", 0))
+async def stream_body(
+    request: Request, write: Callable[[bytes], object], max_bytes: int, way_out: str
+) -> None:
+    """Pass the body to `write` chunk by chunk, up to a limit."""
+    declared = int(dict(request.scope["headers"]).get(b"content-length", 0))
     received = 0
-    if declared <= max_bytes:
-        async for chunk in request.stream():
-            received += len(chunk)
-            if received > max_bytes:
-                break
-            yield chunk
-    if max(declared, received) > max_bytes:
-        raise TooLarge("body_too_large", f"The body passes the limit of {max_bytes:,} bytes. {way_out}")
+    while declared <= max_bytes:
+        # Not request.stream(): its generator is a noticeable share of a one-row prediction.
+        message = await request.receive()
+        if message["type"] == "http.disconnect":
+            raise ClientDisconnect
+        received += len(message["body"])
+        if received > max_bytes:
+            break
+        write(message["body"])
+        if not message.get("more_body"):
+            return
+    raise TooLarge("body_too_large", f"The body passes the limit of {max_bytes:,} bytes. {way_out}")
 
 
 async def read_json_body(request: Request, max_bytes: int) -> bytes:
+    chunks: list[bytes] = []
     way_out = "Send the rows as a file, or raise MANYWAY_MAX_JSON_BYTES."
-    return b"".join([chunk async for chunk in bounded_chunks(request, max_bytes, way_out)])
+    await stream_body(request, chunks.append, max_bytes, way_out)
+    return b"".join(chunks)
 
 
 def json_response(content: Any) -> Response:

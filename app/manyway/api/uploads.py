@@ -1,14 +1,15 @@
 """Streams an uploaded file, raw or multipart, to disk."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import BinaryIO
 
 from fastapi import Request
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 
-from manyway.api.bodies import bounded_chunks
+from manyway.api.bodies import stream_body
 from manyway.errors import InvalidInput
 from manyway.service.datasets import Upload
 from manyway.service.service import Service
@@ -19,18 +20,17 @@ _MAX_HEADER_BYTES = 16 * 2**10
 @asynccontextmanager
 async def receive_upload(request: Request, service: Service) -> AsyncIterator[Upload]:
     way_out = "Send fewer rows, or raise MANYWAY_MAX_UPLOAD_BYTES."
-    chunks = bounded_chunks(request, service.settings.max_upload_bytes, way_out)
+    stream_into = partial(stream_body, request, max_bytes=service.settings.max_upload_bytes, way_out=way_out)
     media_type, parameters = parse_options_header(request.headers.get("content-type"))
     filename = b""
     with service.store.blobs.scratch() as path:
         with path.open("wb") as file:
             if media_type.lower() == b"multipart/form-data":
                 form = _FileForm(file)
-                await form.read(chunks, parameters.get(b"boundary", b""))
+                await form.read(stream_into, parameters.get(b"boundary", b""))
                 filename, media_type = form.filename, form.media_type
             else:
-                async for chunk in chunks:
-                    file.write(chunk)
+                await stream_into(file.write)
         yield Upload(path, filename.decode(errors="replace") or None, media_type.decode("latin-1") or None)
 
 
@@ -45,7 +45,7 @@ class _FileForm:
         self._has_file = False
         self._complete = False
 
-    async def read(self, chunks: AsyncIterator[bytes], boundary: bytes) -> None:
+    async def read(self, stream_into: Callable[..., Awaitable[None]], boundary: bytes) -> None:
         try:
             parser = MultipartParser(
                 boundary,
@@ -58,8 +58,7 @@ class _FileForm:
                     "on_end": self._finish,
                 },
             )
-            async for chunk in chunks:
-                parser.write(chunk)
+            await stream_into(parser.write)
         except FormParserError:
             raise _bad_form("does not follow the multipart format") from None
         if not (self._has_file and self._complete):
