@@ -56,7 +56,7 @@ class Job(BaseModel):
     model_id: str = Field(description="Usable once the job has succeeded.")
     status: JobStatus
     progress: float = Field(ge=0, le=1)
-    error: Problem | None
+    error: Problem | None = None
     name: str | None
     attempts: int
     created_at: datetime

@@ -69,7 +69,9 @@ def _read_cells(text: str, layout: Layout) -> pa.Table:
         cells = arrow_csv.read_csv(
             pa.BufferReader(body.encode(errors="replace") or b"\n"),
             arrow_csv.ReadOptions(column_names=names, block_size=max(BLOCK_BYTES, 2000 * layout.width)),
-            arrow_csv.ParseOptions(layout.separator, newlines_in_values=quoted, invalid_row_handler=judge),
+            arrow_csv.ParseOptions(
+                delimiter=layout.separator, newlines_in_values=quoted, invalid_row_handler=judge
+            ),
             arrow_csv.ConvertOptions(
                 check_utf8=False,
                 column_types=dict.fromkeys(names, pa.string()),
