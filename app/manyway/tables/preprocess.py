@@ -66,7 +66,8 @@ class Preprocessor:
         offsets, factors, reach, safe_square = self._number_scaling
         values = block.astype(np.float64)
         # One product finds gaps and huge values alike, and most blocks have neither.
-        if not np.vdot(values, values) < safe_square:
+        # Not through BLAS, whose threads stall on a busy machine when woken for every block.
+        if not np.einsum("ij,ij->", values, values) < safe_square:
             np.copyto(values, self.fills, where=np.isnan(values))
             np.minimum(values, offsets + reach, out=values)
             np.maximum(values, offsets - reach, out=values)
