@@ -39,7 +39,7 @@ class Predictor:
 
     def predict(self, features: Features) -> Prediction:
         scores = self.classifier.scores(features)
-        warnings = [*features.warnings, *self.classifier.preprocessor.notes(features)]
+        warnings = self.classifier.preprocessor.notes(features)
         return Prediction(self.classes, scores, to_probabilities(scores, self.temperature), warnings)
 
     def was_trained_on(self, features: Features) -> np.ndarray:

@@ -19,7 +19,6 @@ class Features:
     number_names: Sequence[str]
     categories: Sequence[CategoryColumn]
     unseen: Mapping[str, list[str]]  # by column, the categories that are not among its levels
-    warnings: tuple[str, ...] = ()
 
     @property
     def n_rows(self) -> int:

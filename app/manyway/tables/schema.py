@@ -202,9 +202,7 @@ class Schema:
         return numbers, [starts[column.name] for column in self.categories]
 
 
-def infer_schema(
-    table: Table, exclude: Collection[str], preprocess: Preprocess, labels: Any = None
-) -> Schema:
+def infer_schema(table: Table, exclude: Collection[str], preprocess: Preprocess) -> Schema:
     """Decide how to read each column of a training table, apart from those in `exclude`."""
     for name in preprocess.ignore:
         if name not in table.columns:

@@ -37,10 +37,10 @@ def read_examples(spec: TrainSpec, table: Table) -> Examples:
     class_weights = read_class_weights(spec.class_weight, labels.classes)
     codes, row_weights = labels.codes[kept], weights[kept]
     _require_two_classes(target, labels.classes, np.bincount(codes, class_weights.apply(codes, row_weights)))
-    schema = infer_schema(table, roles, spec.preprocess, labels)
+    schema = infer_schema(table, roles, spec.preprocess)
     # The whole table is read, so that messages count rows as the user's file does.
     features = schema.read(table)
-    warnings = [*table.warnings, *labels.warnings, *schema.warnings, *features.warnings]
+    warnings = [*table.warnings, *labels.warnings, *schema.warnings]
     if weightless := np.count_nonzero(weights == 0):
         warnings.append(f"Rows with a weight of 0 were left out: {weightless}.")
     return Examples(
