@@ -1,12 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: serve test lint openapi
+.PHONY: serve test lint openapi bench
 
-serve: .venv/installed
+serve: .venv/compiled
 	$(BIN)/manyway serve
 
-test: .venv/installed-dev
+test: .venv/installed-dev .venv/compiled
 	$(BIN)/pytest
 
 lint: .venv/installed-dev
@@ -19,14 +19,27 @@ openapi: .venv/installed
 	$(BIN)/python -c "import json, pathlib; from manyway.api.app import openapi_document; \
 	pathlib.Path('openapi/openapi.json').write_text(json.dumps(openapi_document(), indent=2) + '\n')"
 
-# The solvers are compiled here, once, so that the first training job does not wait for it.
+bench: .venv/installed-dev .venv/compiled .venv-peers/installed
+	$(BIN)/python -m benchmarks --only '$(ONLY)'
+
+# Compiled here so that no training job waits for it, and afresh because Numba notices a change only in the
+# file of a function, not in those of the functions it calls.
+.venv/compiled: .venv/installed $(wildcard app/manyway/engine/*.py)
+	rm -f app/manyway/engine/__pycache__/*.nb[ci]
+	$(BIN)/python -c "from manyway.engine.warm_up import warm_up; warm_up()"
+	touch $@
+
 .venv/installed: pyproject.toml
 	@$(PYTHON) -c "import sys; sys.version_info >= (3, 11) or sys.exit('Manyway needs Python 3.11 or newer: add PYTHON=python3.11 to the make command.')"
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --editable .
-	$(BIN)/python -c "from manyway.engine.warm_up import warm_up; warm_up()"
 	touch $@
 
 .venv/installed-dev: .venv/installed
 	$(BIN)/python -m pip install --editable ".[dev]"
+	touch $@
+
+.venv-peers/installed: benchmarks/peers.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/python -m pip install --requirement $<
 	touch $@

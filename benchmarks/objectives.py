@@ -28,3 +28,9 @@ def codebook_objective(features, labels, costs, weights, intercepts, codebook, l
         losses = BINARY_LOSSES[loss](signs * _outputs(features, weights[:, machines], intercepts[machines]))
         total += np.sum(costs * (losses * np.abs(signs)).sum(axis=1))
     return float(total)
+
+
+def linear_objective(case, features, labels, weights, intercepts, codebook) -> float:
+    if case.reduction == "softmax":
+        return softmax_objective(features, labels, case.C, weights, intercepts)
+    return codebook_objective(features, labels, case.C, weights, intercepts, codebook, case.loss)
