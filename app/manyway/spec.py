@@ -1,5 +1,7 @@
 """What a user can ask for, written once for every way in."""
 
+from functools import reduce
+from operator import or_
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -15,8 +17,17 @@ class Spec(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True)
 
 
-def _expand_type_name(value: Any) -> Any:
-    return {"type": value} if isinstance(value, str) else value
+def _by_type(*kinds: type[Spec]) -> BeforeValidator:
+    """Lets a user give just a type's name, or leave `type` out to mean the first of `kinds`."""
+    names = tuple(kind.model_fields["type"].default for kind in kinds)
+
+    def expand(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {"type": names[0], **value}
+        return {"type": value} if isinstance(value, str) else value
+
+    literal: Any = Literal
+    return BeforeValidator(expand, json_schema_input_type=reduce(or_, kinds) | literal[names])
 
 
 class Solver(Spec):
@@ -39,11 +50,7 @@ class Logistic(Solver):
     fit_intercept: bool = True
 
 
-def _expand_learner(value: Any) -> Any:
-    return {"type": "linear_svm", **value} if isinstance(value, dict) else _expand_type_name(value)
-
-
-Learner = Annotated[LinearSvm | Logistic, Field(discriminator="type"), BeforeValidator(_expand_learner)]
+Learner = Annotated[LinearSvm | Logistic, Field(discriminator="type"), _by_type(LinearSvm, Logistic)]
 
 
 class Auto(Spec):
@@ -76,7 +83,9 @@ class OneVsOne(Spec):
 
 
 Strategy = Annotated[
-    Auto | Softmax | OneVsRest | OneVsOne, Field(discriminator="type"), BeforeValidator(_expand_type_name)
+    Auto | Softmax | OneVsRest | OneVsOne,
+    Field(discriminator="type"),
+    _by_type(Auto, Softmax, OneVsRest, OneVsOne),
 ]
 
 
@@ -117,14 +126,10 @@ class NoValidation(_Validation):
     type: Literal["none"] = "none"
 
 
-def _expand_validation(value: Any) -> Any:
-    return {"type": "auto", **value} if isinstance(value, dict) else _expand_type_name(value)
-
-
 Validation = Annotated[
     AutoValidation | CrossValidation | Holdout | TestDataset | NoValidation,
     Field(discriminator="type"),
-    BeforeValidator(_expand_validation),
+    _by_type(AutoValidation, CrossValidation, Holdout, TestDataset, NoValidation),
 ]
 
 
