@@ -16,7 +16,7 @@ from benchmarks.objectives import linear_objective
 from benchmarks.timing import THREADS, best_time
 from manyway.engine.problem import Control, Problem
 from manyway.spec import Strategy
-from manyway.training.strategies import fit_strategy
+from manyway.training.strategies import fit_recipe, make_recipe
 from tests.server import Server
 
 # A peer is given up on at this multiple of our time, but never within the first seconds.
@@ -35,10 +35,9 @@ def _compare(case: Case, server: Server, peer_python: str) -> dict:
     data = load(case.data)
     problem = Problem(data.X, data.y, int(data.y.max()) + 1, np.ones(len(data.y)))
     strategy = TypeAdapter(Strategy).validate_python(case.strategy())
-    seconds, (fit, decoder) = best_time(
-        lambda: fit_strategy(strategy, problem, Control(threads=THREADS), None)
-    )
-    machines = fit.machines
+    recipe = make_recipe(strategy, problem.n_classes, 0, lambda: problem)
+    seconds, fit = best_time(lambda: fit_recipe(recipe, problem, Control(threads=THREADS)))
+    machines, decoder = fit.machines, recipe.decoder
     objective = linear_objective(
         case, data.X, data.y, machines.weights, machines.intercepts, decoder.codebook
     )

@@ -5,6 +5,7 @@ from scipy.special import logsumexp
 
 BINARY_LOSSES = {
     "squared_hinge": lambda margins: np.maximum(0, 1 - margins) ** 2,
+    "hinge": lambda margins: np.maximum(0, 1 - margins),
     "logistic": lambda margins: np.logaddexp(0, -margins),
 }
 
@@ -13,15 +14,25 @@ def _outputs(features, weights, intercepts):
     return features @ np.asarray(weights, np.float64) + intercepts
 
 
+def _penalty(*parts):
+    return 0.5 * sum(np.sum(np.square(part, dtype=np.float64)) for part in parts)
+
+
 def softmax_objective(features, labels, costs, weights, intercepts) -> float:
     """`weights` has a column per class, and `costs` is C, or C times each row's weight."""
     scores = _outputs(features, weights, intercepts)
     losses = logsumexp(scores, axis=1) - scores[np.arange(len(labels)), labels]
-    return float(0.5 * np.sum(np.square(weights, dtype=np.float64)) + np.sum(costs * losses))
+    return float(_penalty(weights) + np.sum(costs * losses))
+
+
+def crammer_singer_objective(features, labels, costs, weights, intercepts) -> float:
+    scores, own = _outputs(features, weights, intercepts), (np.arange(len(labels)), labels)
+    scores[own] -= 1
+    return float(_penalty(weights, intercepts) + np.sum(costs * (scores.max(axis=1) - scores[own])))
 
 
 def codebook_objective(features, labels, costs, weights, intercepts, codebook, loss) -> float:
-    total = 0.5 * (np.sum(np.square(weights, dtype=np.float64)) + np.sum(np.square(intercepts)))
+    total = _penalty(weights, intercepts)
     for first in range(0, len(codebook), 128):
         machines = slice(first, first + 128)
         signs = codebook[machines].T[labels]
@@ -33,4 +44,6 @@ def codebook_objective(features, labels, costs, weights, intercepts, codebook, l
 def linear_objective(case, features, labels, weights, intercepts, codebook) -> float:
     if case.reduction == "softmax":
         return softmax_objective(features, labels, case.C, weights, intercepts)
+    if case.reduction == "crammer_singer":
+        return crammer_singer_objective(features, labels, case.C, weights, intercepts)
     return codebook_objective(features, labels, case.C, weights, intercepts, codebook, case.loss)

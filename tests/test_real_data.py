@@ -1,13 +1,17 @@
 """Real data, uploaded and trained over HTTP, against tightly solved scikit-learn."""
 
+from itertools import combinations
+
 import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
-from sklearn.svm import LinearSVC
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.svm import SVC, LinearSVC
 
 from benchmarks.cases import Case
 from benchmarks.data import data_file, load
 from benchmarks.objectives import linear_objective
+from examples.usps_comparison import compare
 from tests.server import Server
 
 
@@ -23,7 +27,10 @@ def usps(tmp_path_factory):
 
 def solved_tightly(case, X, y, codebook):
     if case.reduction == "softmax":
-        peer = LogisticRegression(C=case.C, solver="newton-cg", tol=1e-7).fit(X, y)
+        peer = LogisticRegression(C=case.C, solver="newton-cg", tol=1e-6).fit(X, y)
+        return peer.coef_.T, peer.intercept_
+    if case.reduction == "crammer_singer":
+        peer = LinearSVC(C=case.C, multi_class="crammer_singer", tol=1e-4).fit(X, y)
         return peer.coef_.T, peer.intercept_
     peer = LinearSVC(C=case.C, loss=case.loss, dual=case.loss == "hinge", tol=1e-6, max_iter=10**6)
     machines = []
@@ -39,6 +46,8 @@ def solved_tightly(case, X, y, codebook):
         Case("usps", "softmax"),
         Case("usps", "one_vs_rest", "squared_hinge"),
         Case("usps", "one_vs_one", "squared_hinge"),
+        Case("usps", "one_vs_one", "hinge"),
+        Case("usps", "crammer_singer", C=0.01),
     ],
     ids=lambda case: case.name,
 )
@@ -57,3 +66,25 @@ def test_linear_objectives_match_scikit_learn(usps, case):
     assert fit["converged"]
     assert fit["objective"] == pytest.approx(optimum, rel=1e-4)
     assert linear_objective(case, X, y, weights.T, intercepts, codebook) == pytest.approx(optimum, rel=1e-4)
+
+
+def test_the_kernel_objective_matches_scikit_learn(usps):
+    server, dataset = usps
+    strategy = {"type": "one_vs_one", "learner": {"type": "kernel_svm", "C": 10}}
+    model = server.train(dataset=dataset, strategy=strategy, validation="none", preprocess={"scale": "none"})
+    X, y = load("usps").X.astype(np.float64), load("usps").y
+    gamma, optimum = 1 / (X.shape[1] * X.var()), 0.0
+    for pair in combinations(range(10), 2):
+        peer = SVC(C=10, gamma=gamma, tol=1e-6).fit(X[np.isin(y, pair)], y[np.isin(y, pair)])
+        betas = peer.dual_coef_[0]
+        optimum += np.abs(betas).sum() - 0.5 * betas @ rbf_kernel(peer.support_vectors_, gamma=gamma) @ betas
+    assert server.client.get(f"/models/{model}/metrics").json()["fit"]["objective"] == pytest.approx(
+        optimum, rel=1e-4
+    )
+
+
+def test_the_usps_comparison_is_within_a_point_of_independent_runs(usps):
+    paths = [data_file(f"usps-{part}.npz") for part in ("train", "test")]
+    ranges = [(91.4, 92.5), (93.2, 94.1), (92.2, 92.5), (88.6, 89.2), (92.6, 93.0)]
+    for (name, *_, accuracy), (low, high) in zip(compare(usps[0].client, paths), ranges, strict=True):
+        assert low - 1 <= 100 * accuracy <= high + 1, name

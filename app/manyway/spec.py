@@ -2,7 +2,7 @@
 
 from functools import reduce
 from operator import or_
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -11,10 +11,42 @@ ColumnType = Literal["number", "category", "text", "date"]
 Scale = Literal["auto", "standard", "global", "unit_norm", "none"]
 Rows = list[dict[str, Any] | list[Any]]
 Positive = Annotated[float, Field(ge=1e-12, le=1e12)]
+Scaling = Annotated[float, Field(ge=1e-30, le=1e30)]
+Encoder = Literal[
+    "random_dense",
+    "random_sparse",
+    "one_vs_rest",
+    "one_vs_one",
+    "exhaustive",
+    "hadamard",
+    "discriminant",
+    "forest",
+]
+AnyCodeDecoder = Literal[
+    "hamming",
+    "inverse_hamming",
+    "euclidean",
+    "attenuated_euclidean",
+    "linear_loss",
+    "hinge_loss",
+    "exponential_loss",
+    "logistic_loss",
+    "loss_weighted",
+]
+PairDecoder = Literal["min_margin", "vote", "price", "hastie", "hamamura", "wu_lin_weng"]
+OneVsRestDecoder = Literal["platt_normalized", "platt_softmax"]
 
 
 class Spec(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True)
+
+    def but(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)
+
+    def _allow_one_of(self, first: str, second: str) -> Self:
+        if getattr(self, first) is not None and getattr(self, second) is not None:
+            raise ValueError(f"give {first} or {second}, not both")
+        return self
 
 
 def _by_type(*kinds: type[Spec]) -> BeforeValidator:
@@ -32,14 +64,17 @@ def _by_type(*kinds: type[Spec]) -> BeforeValidator:
 
 class Solver(Spec):
     tol: float | None = Field(
-        None, gt=0, lt=1, description="Stop within about this share of the optimal objective."
+        None,
+        gt=0,
+        lt=1,
+        description="About the share of the objective left to gain; for kernels, as LIBSVM's.",
     )
     max_iter: int | None = Field(None, ge=1, le=10**9, description="Iterations at most, per machine.")
 
 
 class LinearSvm(Solver):
     type: Literal["linear_svm"] = "linear_svm"
-    loss: Literal["squared_hinge"] = "squared_hinge"
+    loss: Literal["squared_hinge", "hinge"] = "squared_hinge"
     C: Positive = 1.0
     fit_intercept: bool = True
 
@@ -50,7 +85,23 @@ class Logistic(Solver):
     fit_intercept: bool = True
 
 
-Learner = Annotated[LinearSvm | Logistic, Field(discriminator="type"), _by_type(LinearSvm, Logistic)]
+class KernelSvm(Solver):
+    type: Literal["kernel_svm"] = "kernel_svm"
+    kernel: Literal["rbf", "polynomial", "linear"] = "rbf"
+    C: Positive = 1.0
+    gamma: Scaling | None = Field(None, description="1 / (features × variance) unless given.")
+    width: Scaling | None = Field(None, description="1 / gamma.")
+    degree: int = Field(3, ge=1, le=20, description="Of the polynomial (gamma·x·z + coef0)^degree.")
+    coef0: float = Field(0.0, ge=-1e12, le=1e12)
+
+    @model_validator(mode="after")
+    def _one_scaling(self) -> Self:
+        return self._allow_one_of("gamma", "width")
+
+
+Learner = Annotated[
+    LinearSvm | Logistic | KernelSvm, Field(discriminator="type"), _by_type(LinearSvm, Logistic, KernelSvm)
+]
 
 
 class Auto(Spec):
@@ -66,27 +117,50 @@ class Softmax(Solver):
 
     @model_validator(mode="after")
     def _one_penalty(self) -> Self:
-        if self.C is not None and self.l2 is not None:
-            raise ValueError("give C or l2, not both")
-        return self
+        return self._allow_one_of("C", "l2")
+
+
+class CrammerSinger(Solver):
+    type: Literal["crammer_singer"] = "crammer_singer"
+    C: Positive = 1.0
+    fit_intercept: bool = True
 
 
 class OneVsRest(Spec):
     type: Literal["one_vs_rest"] = "one_vs_rest"
     learner: Learner = LinearSvm()
+    decoder: Literal[OneVsRestDecoder, AnyCodeDecoder] | None = Field(
+        None, description="Else the margins are the scores."
+    )
 
 
 class OneVsOne(Spec):
     type: Literal["one_vs_one"] = "one_vs_one"
     learner: Learner = LinearSvm()
-    decoder: Literal["min_margin", "vote"] = "min_margin"
+    decoder: Literal[PairDecoder, AnyCodeDecoder] = "min_margin"
 
 
-Strategy = Annotated[
-    Auto | Softmax | OneVsRest | OneVsOne,
-    Field(discriminator="type"),
-    _by_type(Auto, Softmax, OneVsRest, OneVsOne),
-]
+class Ecoc(Spec):
+    type: Literal["ecoc"] = "ecoc"
+    learner: Learner = LinearSvm()
+    encoder: Encoder | None = Field(None, description="`random_sparse` unless a `codebook` is given.")
+    codebook: list[list[Literal[-1, 0, 1]]] | None = Field(
+        None, min_length=1, description="A row per machine, a column per class in `classes` order."
+    )
+    code_length: int | None = Field(None, ge=1, description="The number of machines of a random code.")
+    decoder: Literal[AnyCodeDecoder, PairDecoder, OneVsRestDecoder] = "hinge_loss"
+
+    @model_validator(mode="after")
+    def _one_code(self) -> Self:
+        if self.code_length is not None and self.encoder not in (None, "random_dense", "random_sparse"):
+            raise ValueError(f"code_length is for random codes; {self.encoder} has a length of its own")
+        return self._allow_one_of("encoder", "codebook")._allow_one_of("code_length", "codebook")
+
+
+Method = Softmax | CrammerSinger | OneVsRest | OneVsOne | Ecoc
+
+
+Strategy = Annotated[Auto | Method, Field(discriminator="type"), _by_type(Auto, *get_args(Method))]
 
 
 class Preprocess(Spec):

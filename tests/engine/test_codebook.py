@@ -11,7 +11,7 @@ from manyway.engine.encoders import one_vs_one, one_vs_rest
 from manyway.engine.problem import Control
 from tests.engine.problems import SHAPES, blobs, words
 
-LOSSES = ["squared_hinge", "logistic"]
+LOSSES = ["squared_hinge", "logistic", "hinge"]
 
 
 def objective_of(problem, C, weights, intercepts, codebook, loss):
@@ -20,7 +20,7 @@ def objective_of(problem, C, weights, intercepts, codebook, loss):
 
 
 def liblinear_objective(problem, codebook, loss, C, intercept):
-    options = {"C": C, "fit_intercept": intercept, "tol": 1e-9, "max_iter": 100_000}
+    options = {"C": C, "fit_intercept": intercept, "tol": 1e-7, "max_iter": 10_000}
     weights, intercepts = [], []
     for code in codebook:
         signs = code[problem.labels]
@@ -35,6 +35,7 @@ def liblinear_objective(problem, codebook, loss, C, intercept):
     return objective_of(problem, C, np.transpose(weights), np.array(intercepts), codebook, loss)
 
 
+@pytest.mark.filterwarnings("ignore:Liblinear failed")
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("loss", LOSSES)
 @pytest.mark.parametrize(

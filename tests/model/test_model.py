@@ -37,6 +37,9 @@ def test_blocks_give_the_same_scores(model, monkeypatch):
 
 def test_parameters_reproduce_the_scores(model):
     parameters = model.parameters()
+    if parameters.weights is None:
+        assert 0 < parameters.support_vectors <= model.report.rows
+        return
     margins = (MATRIX - parameters.offsets) / parameters.scales @ np.transpose(parameters.weights)
     scores = model.classifier.decoder.scores(margins + parameters.intercepts)
     np.testing.assert_allclose(scores, predict(model, MATRIX).scores, atol=1e-4)

@@ -14,6 +14,10 @@ STRATEGIES = [
     {"type": "one_vs_rest", "learner": {"type": "logistic"}},
     {"type": "one_vs_one"},
     {"type": "one_vs_one", "decoder": "vote"},
+    {"type": "crammer_singer"},
+    {"type": "ecoc", "learner": {"loss": "hinge"}},
+    {"type": "one_vs_one", "learner": {"type": "kernel_svm"}},
+    {"type": "one_vs_rest", "learner": {"type": "kernel_svm", "kernel": "polynomial", "coef0": 1}},
 ]
 
 

@@ -4,11 +4,11 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 
 from manyway.training.calibration import calibrate
-from manyway.training.validation import HeldOut
+from manyway.training.held_out import N_PARTS, HeldOut
 
 
 def calibration_of(scores, labels):
-    return calibrate(HeldOut(labels, np.arange(len(labels)), scores, np.ones(len(labels)), 0, True), 0)
+    return calibrate(scores, HeldOut(labels, np.ones(len(labels)), np.arange(len(labels)) % N_PARTS), 0)
 
 
 def draw(n_rows, n_classes=4):

@@ -35,9 +35,11 @@ def test_weights_that_are_all_zero_are_refused():
         check_training(inputs_of(table, weight="w", class_weight="balanced"))
 
 
-@pytest.mark.parametrize(("strategy", "limit"), [("one_vs_one", 500), ("softmax", 5000)])
-def test_too_many_classes_are_refused(strategy, limit):
-    with pytest.raises(InvalidInput, match=f"{limit}[ ;]"):
+@pytest.mark.parametrize(
+    ("strategy", "limit", "cause"), [("one_vs_one", 316, "50,000;"), ("softmax", 5000, "5000;")]
+)
+def test_too_many_classes_are_refused(strategy, limit, cause):
+    with pytest.raises(InvalidInput, match=cause):
         check_training(inputs_of(table_of(*blobs(3 * limit, limit + 1, 1)), strategy=strategy))
 
 

@@ -94,4 +94,4 @@ def test_a_row_weight_is_as_many_copies(strategy, class_weight):
     copied = fit(table_of(matrix.repeat(copies, axis=0), labels.repeat(copies)), **options)
     assert weighted.report.fit.objective == pytest.approx(copied.report.fit.objective, rel=1e-4)
     np.testing.assert_allclose(weighted.parameters().scales, copied.parameters().scales)
-    np.testing.assert_allclose(weighted.parameters().weights, copied.parameters().weights, atol=0.02)
+    np.testing.assert_allclose(predict(weighted, matrix).scores, predict(copied, matrix).scores, atol=0.02)

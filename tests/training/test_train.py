@@ -60,18 +60,18 @@ def test_a_test_dataset_is_only_scored():
 
 
 def test_each_fold_fits_its_own_preprocessing():
-    class Recorder:
+    class Recorder(LocalExecutor):
         def map(self, function, shared, tasks, progress):
-            results = list(LocalExecutor(lambda: 1).map(function, shared, tasks, progress))
-            self.runs = list(zip(tasks, results, strict=True))
-            return iter(results)
+            benches.append(shared)
+            return super().map(function, shared, tasks, progress)
 
-    matrix, labels = blobs()
-    recorder = Recorder()
-    train(inputs_of(table_of(matrix, labels), preprocess={"scale": "standard"}), recorder, lambda share: None)
-    assert len(recorder.runs) == 6
-    for task, fitted in recorder.runs[1:]:
-        np.testing.assert_allclose(fitted.classifier.preprocessor.offsets, matrix[task.rows].mean(axis=0))
+    (matrix, labels), benches = blobs(), []
+    train(inputs_of(table_of(matrix, labels), strategy="softmax"), Recorder(lambda: 1), lambda share: None)
+    assert len(benches[-1].splits) == 5
+    for number, split in enumerate(benches[-1].splits):
+        np.testing.assert_allclose(
+            benches[-1].prepared(number).preprocessor.offsets, matrix[split.fitted].mean(axis=0)
+        )
 
 
 def test_threads_are_asked_for_before_each_fit_and_progress_ends_at_one():

@@ -11,7 +11,8 @@ from scipy import linalg, sparse
 
 from manyway.engine.coordinate import MACHINES_PER_BLOCK, solve_dual
 from manyway.engine.hessian import sampling_keys
-from manyway.engine.losses import BINARY_LOSSES
+from manyway.engine.hinge import solve_hinge
+from manyway.engine.losses import BINARY_LOSSES, HINGE
 from manyway.engine.machines import LinearMachines, Matrix
 from manyway.engine.newton import BinaryProblem, solve_newton
 from manyway.engine.precision import Precision, choose_precision
@@ -80,7 +81,11 @@ def _newton_solver(task: _Task, control: Control) -> _Solver:
         if 0 < len(members) < 0.7 * rows.shape[1]:
             machine, lift = _in_span_of_rows(machine)
         weights = np.zeros(machine.rows.shape[1])
-        objective, converged = solve_newton(task.loss, machine, weights, *limits)
+        if task.loss == HINGE:
+            objective, converged = solve_hinge(machine, weights, *limits)
+        else:
+            outputs = np.zeros(len(members))
+            objective, converged, _ = solve_newton(task.loss, machine, weights, outputs, *limits)
         return (lift(weights) if lift else weights)[:, None], objective, converged
 
     return solve

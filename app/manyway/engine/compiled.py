@@ -1,10 +1,12 @@
 """How loops are compiled, and the elementary functions they need in a form that vectorises."""
 
+import math
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numba
 import numpy as np
+from numba.extending import overload
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -28,17 +30,39 @@ def inlined(function: Function) -> Function:
     return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, **_OPTIONS)(function)
 
 
-@inlined
 def exp_negative(x: float) -> float:
-    """exp(−x) for x ≥ 0, to 1e-12. It stops falling at x = 60, well clear of float32's slow subnormals."""
-    x = x if x < 60.0 else 60.0
-    halvings = np.int32(x * 1.4426950408889634 + 0.5)
-    r = halvings * 0.6931471805599453 - x
-    series = 1 / 5040 + r * (1 / 40320 + r * (1 / 362880 + r * (1 / 3628800)))
-    series = 1 + r * (
-        1 + r * (1 / 2 + r * (1 / 6 + r * (1 / 24 + r * (1 / 120 + r * (1 / 720 + r * series)))))
+    """exp(−x) for x ≥ 0: to 1e-12, or for a float32 to its own precision. For compiled code only.
+
+    It stops falling at x = 60, well clear of float32's subnormal numbers, which are slow.
+    """
+    raise NotImplementedError
+
+
+@overload(exp_negative, jit_options={"fastmath": {"contract"}, "error_model": "numpy", "forceinline": True})
+def _exp_negative(x: Any) -> Any:
+    single: bool = x == numba.float32
+    real: Any
+    real, whole, bias, fraction_bits = (
+        (np.float32, np.int32, 127, 23) if single else (np.float64, np.int64, 1023, 52)
     )
-    return series * np.int64((1023 - halvings) << 52).view(np.float64)
+    taylor = tuple(real(1 / math.factorial(power)) for power in range(6 if single else 10, -1, -1))
+
+    def compute(x: Any) -> Any:
+        x = x if x < real(60) else real(60)
+        halvings = np.int32(x * real(1.4426950408889634) + real(0.5))
+        rest, series = real(halvings) * real(0.6931471805599453) - x, taylor[0]
+        for coefficient in taylor[1:]:
+            series = series * rest + coefficient
+        return series * whole((bias - halvings) << fraction_bits).view(real)
+
+    return compute
+
+
+@inlined
+def draw_below(state: Any, limit: int) -> tuple[Any, int]:
+    """The next state of a 64-bit linear congruential generator, and a number from 0 to `limit` − 1."""
+    state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+    return state, int(np.int64((state >> np.uint64(32)) * np.uint64(limit) >> np.uint64(32)))
 
 
 @inlined

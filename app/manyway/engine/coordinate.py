@@ -8,12 +8,12 @@ The duality gap says when to stop.
 import numpy as np
 from scipy import sparse
 
-from manyway.engine.compiled import compiled, inlined
-from manyway.engine.losses import LOGISTIC, logistic, squared_hinge
+from manyway.engine.compiled import compiled, draw_below, inlined
+from manyway.engine.losses import HINGE, LOGISTIC, logistic, squared_hinge
+from manyway.engine.rows import Csr, csr_parts, multiply_sparse_row
 from manyway.engine.simd import LANES, load, multiply_add, splat, store
 
 MACHINES_PER_BLOCK = 2 * LANES
-_Csr = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 def solve_dual(
@@ -30,7 +30,7 @@ def solve_dual(
     signs[:, : len(codes)] = codes.T
     members = np.flatnonzero(np.abs(signs).sum(axis=1)[labels] * costs)
     weights = np.zeros((rows.shape[1], MACHINES_PER_BLOCK), rows.dtype)
-    csr = rows.indptr.astype(np.int64), rows.indices.astype(np.int32, copy=False), rows.data
+    csr = csr_parts(rows)
     objective, converged = _descend(
         loss, csr, members, signs[labels[members]], costs[members], weights, tol, max_passes
     )
@@ -38,23 +38,7 @@ def solve_dual(
 
 
 @inlined
-def _multiply_row(csr: _Csr, row: int, weights: np.ndarray, out: np.ndarray) -> float:
-    """Write the row's output for each machine, and return its squared norm."""
-    starts, columns, values = csr
-    low = high = splat(weights, 0.0)
-    norm = values.dtype.type(0)
-    for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
-        value, offset = splat(weights, values[entry]), columns[entry] * MACHINES_PER_BLOCK
-        low = multiply_add(load(weights, offset), value, low)
-        high = multiply_add(load(weights, offset + LANES), value, high)
-        norm += values[entry] * values[entry]
-    store(out, 0, low)
-    store(out, LANES, high)
-    return norm
-
-
-@inlined
-def _add_row(csr: _Csr, row: int, factors: np.ndarray, weights: np.ndarray) -> None:
+def _add_row(csr: Csr, row: int, factors: np.ndarray, weights: np.ndarray) -> None:
     starts, columns, values = csr
     low, high = load(factors, 0), load(factors, LANES)
     for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
@@ -64,13 +48,17 @@ def _add_row(csr: _Csr, row: int, factors: np.ndarray, weights: np.ndarray) -> N
 
 
 @inlined
-def _hinge_step(margin: float, alpha: float, cost: float, norm: float) -> tuple[float, float, float]:
+def _hinge_step(
+    loss: int, margin: float, alpha: float, cost: float, norm: float
+) -> tuple[float, float, float]:
     """The row's loss, its share of the duality gap, and its best dual variable."""
-    row_loss = squared_hinge(margin, cost)[0]
-    softness = 0.5 / cost
+    if loss == HINGE:
+        row_loss, softness, most = cost * (1.0 - margin if margin < 1.0 else 0.0), 0.0, cost
+    else:
+        row_loss, softness, most = squared_hinge(margin, cost)[0], 0.5 / cost, np.inf
     gap = row_loss - alpha * (1.0 - margin - 0.5 * softness * alpha)
-    best = alpha + (1.0 - margin - softness * alpha) / (norm + softness)
-    return row_loss, gap, best if best > 0.0 else 0.0
+    best = alpha + (1.0 - margin - softness * alpha) / (norm + softness + 1e-30)
+    return row_loss, gap, 0.0 if best < 0.0 else most if best > most else best
 
 
 @inlined
@@ -92,7 +80,7 @@ def _logistic_step(
 @compiled
 def _descend(
     loss: int,
-    csr: _Csr,
+    csr: Csr,
     members: np.ndarray,
     signs: np.ndarray,
     costs: np.ndarray,
@@ -115,12 +103,10 @@ def _descend(
         n_visited, n_active = n_rows if checking else n_active, 0
         total_loss = total_gap = 0.0
         for place in range(n_visited):
-            random = random * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-            drawn = place + np.int64(
-                (random >> np.uint64(32)) * np.uint64(n_visited - place) >> np.uint64(32)
-            )
+            random, ahead = draw_below(random, n_visited - place)
+            drawn = place + ahead
             index, order[drawn] = order[drawn], order[place]
-            norm, cost = _multiply_row(csr, members[index], weights, outputs), costs[index]
+            norm, cost = multiply_sparse_row(csr, members[index], weights, outputs, 0), costs[index]
             n_moved = n_near = 0
             for lane in range(MACHINES_PER_BLOCK):
                 sign, alpha = signs[index, lane], alphas[index, lane]
@@ -131,7 +117,7 @@ def _descend(
                     )
                     anchors[index, lane] = anchors[index, lane] if checking else anchor
                 else:
-                    row_loss, gap, best = _hinge_step(margin, alpha, cost, norm)
+                    row_loss, gap, best = _hinge_step(loss, margin, alpha, cost, norm)
                 total_loss += abs(sign) * row_loss
                 total_gap += abs(sign) * gap
                 change = 0.0 if checking else abs(sign) * (best - alpha)

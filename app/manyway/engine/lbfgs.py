@@ -5,6 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
+from manyway.engine.problem import share_done
 from manyway.engine.quasi_newton import first_half, second_half, settled
 
 _MEMORY = 10
@@ -71,7 +72,7 @@ def minimise(
             return weights, value, True
         if iteration == max_iter:
             break
-        progress(float(np.clip(np.log(-slope / value) / np.log(tol), 0, 1)))
+        progress(share_done(-slope / value, tol))
         refreshing = iteration + 1 == next_refresh
         found = _search_line(
             objective, weights, direction, value, slope, preconditioner.curvatures if refreshing else None

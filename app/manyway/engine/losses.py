@@ -4,8 +4,8 @@ import numpy as np
 
 from manyway.engine.compiled import compiled, exp_negative, inlined, log1p_unit
 
-SQUARED_HINGE, LOGISTIC = range(2)
-BINARY_LOSSES = {"squared_hinge": SQUARED_HINGE, "logistic": LOGISTIC}
+SQUARED_HINGE, LOGISTIC, HINGE = range(3)
+BINARY_LOSSES = {"squared_hinge": SQUARED_HINGE, "logistic": LOGISTIC, "hinge": HINGE}
 
 
 @inlined
@@ -13,6 +13,15 @@ def squared_hinge(margin: float, cost: float) -> tuple[float, float, float]:
     """The loss, its pull (the negated derivative) and its curvature."""
     shortfall = 1.0 - margin if margin < 1.0 else 0.0
     return cost * shortfall * shortfall, 2.0 * cost * shortfall, 2.0 * cost if margin < 1.0 else 0.0
+
+
+@inlined
+def rounded_hinge(margin: float, cost: float, stiffness: float) -> tuple[float, float, float]:
+    """The hinge with its corner rounded over a width of 1 / stiffness."""
+    share = stiffness * (1.0 - margin)
+    curvature = cost * stiffness if (share > 0.0) & (share < 1.0) else 0.0
+    share = 0.0 if share < 0.0 else 1.0 if share > 1.0 else share
+    return cost * share * (1.0 - margin - 0.5 * share / stiffness), cost * share, curvature
 
 
 @inlined

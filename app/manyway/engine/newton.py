@@ -12,7 +12,7 @@ import numpy as np
 from manyway.engine.blas import cholesky_solve
 from manyway.engine.compiled import compiled, internal
 from manyway.engine.hessian import factor_hessian, has_moved, sample_weights, update_gram
-from manyway.engine.losses import LOGISTIC, logistic, squared_hinge
+from manyway.engine.losses import HINGE, LOGISTIC, logistic, rounded_hinge, squared_hinge
 from manyway.engine.quasi_newton import add_scaled, dot, first_half, second_half, settled
 from manyway.engine.rows import add_rows, multiply_rows
 
@@ -30,6 +30,7 @@ class BinaryProblem(NamedTuple):
     costs: np.ndarray
     norms: np.ndarray
     keys: np.ndarray
+    stiffness: float = 0.0  # of the rounded hinge
 
 
 @internal
@@ -50,6 +51,8 @@ def _evaluate(
         margin = signs[index] * (outputs[index] + step * move)
         if loss == LOGISTIC:
             row_loss, pull, curvature = logistic(margin, costs[index])
+        elif loss == HINGE:
+            row_loss, pull, curvature = rounded_hinge(margin, costs[index], problem.stiffness)
         else:
             row_loss, pull, curvature = squared_hinge(margin, costs[index])
         pull *= signs[index]
@@ -103,12 +106,12 @@ def _staleness(held: np.ndarray, wanted: np.ndarray, norms: np.ndarray) -> tuple
 
 @compiled
 def solve_newton(
-    loss: int, problem: BinaryProblem, weights: np.ndarray, tol: float, max_iter: int
-) -> tuple[float, bool]:
-    """Improve `weights` in place. Returns the objective and whether it converged."""
+    loss: int, problem: BinaryProblem, weights: np.ndarray, outputs: np.ndarray, tol: float, max_iter: int
+) -> tuple[float, bool, int]:
+    """Improve `weights`, and move the members' `outputs` along. Gives objective, convergence, iterations."""
     rows, members = problem.rows, problem.members
     n_rows, width = len(members), rows.shape[1]
-    outputs, pulls, curvatures = np.zeros(n_rows), np.zeros(n_rows), np.zeros(n_rows)
+    pulls, curvatures = np.zeros(n_rows), np.zeros(n_rows)
     held, wanted, level = np.zeros(n_rows), np.zeros(n_rows), 0.0
     gram, factor = np.zeros((width, width), rows.dtype), np.empty((width, width), rows.dtype)
     steps, changes, inner = np.zeros((_MEMORY, width)), np.zeros((_MEMORY, width)), np.zeros(_MEMORY)
@@ -117,10 +120,6 @@ def solve_newton(
     objectives, regret = np.zeros(64), np.inf
     count: Any = np.int64(0)  # a bare 0 would compile every callee a second time
 
-    if dot(weights, weights) > 0:
-        add_scaled(rounded, 1.0, weights)
-        multiply_rows(rows, members, rounded, moves)
-        add_scaled(outputs, 1.0, moves)
     value = _evaluate(loss, problem, outputs, moves, 0.0, pulls, curvatures)[0]
     for iteration in range(max_iter + 1):
         objective = objectives[iteration % len(objectives)] = value + 0.5 * dot(weights, weights)
@@ -128,7 +127,7 @@ def solve_newton(
         add_rows(rows, members, pulls, gradient)
         # Half the squared gradient is the duality gap.
         if 0.5 * dot(gradient, gradient) <= tol * objective:
-            return objective, True
+            return objective, True, iteration
         if iteration > 0:
             slot = count % _MEMORY
             for column in range(width):
@@ -165,7 +164,7 @@ def solve_newton(
         if not slope < 0:
             break
         if settled(objectives, iteration, slope, tol):
-            return objective, True
+            return objective, True, iteration
         if iteration == max_iter:
             break
         multiply_rows(rows, members, rounded, moves)
@@ -176,4 +175,4 @@ def solve_newton(
         add_scaled(weights, step, direction)
         for column in range(width):
             steps[count % _MEMORY, column] = step * direction[column]
-    return objective, False
+    return objective, False, iteration

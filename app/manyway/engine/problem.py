@@ -1,5 +1,6 @@
 """What every solver takes and gives."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -33,3 +34,8 @@ class Fit:
     machines: Machines
     objective: float
     converged: bool
+
+
+def share_done(error: float, tol: float) -> float:
+    """Progress for a solver whose error falls from 1 to `tol` at a steady rate."""
+    return min(max(math.log(error) / math.log(tol), 0.0), 1.0) if error > 0 else 1.0

@@ -12,6 +12,9 @@ from manyway.engine.threads import map_threads, split_evenly
 MAX_HESSIAN_SIZE = 2048
 _ROWS_PER_PARTIAL_SUM = 512
 
+# Where each row starts, and each entry's column and value.
+Csr = tuple[np.ndarray, np.ndarray, np.ndarray]
+
 
 def dense_if_cheaper(features: Matrix) -> Matrix:
     if isinstance(features, np.ndarray):
@@ -39,9 +42,10 @@ def padded_rows(
     return padded
 
 
-def squared_norms(rows: np.ndarray) -> np.ndarray:
+def squared_norms(rows: Matrix) -> np.ndarray:
     """In float64, and never quite zero, so that they can divide."""
-    return np.einsum("ij,ij->i", rows, rows).astype(np.float64) + 1e-30
+    squares = np.einsum("ij,ij->i", rows, rows) if isinstance(rows, np.ndarray) else (rows * rows).sum(axis=1)
+    return squares.astype(np.float64) + 1e-30
 
 
 def sparse_rows(features: Matrix, intercept: bool, dtype: type) -> sparse.csr_array:
@@ -49,6 +53,10 @@ def sparse_rows(features: Matrix, intercept: bool, dtype: type) -> sparse.csr_ar
     if intercept:
         rows = sparse.hstack([rows, sparse.csr_array(np.ones((rows.shape[0], 1), dtype))], format="csr")
     return rows
+
+
+def csr_parts(rows: sparse.csr_array) -> Csr:
+    return rows.indptr.astype(np.int64), rows.indices.astype(np.int32, copy=False), rows.data
 
 
 @inlined
@@ -105,3 +113,19 @@ def add_rows(rows: np.ndarray, members: np.ndarray, factors: np.ndarray, out: np
         for column in range(width):
             out[column] += partial[column]
             partial[column] = 0
+
+
+@inlined
+def multiply_sparse_row(csr: Csr, row: int, lines: np.ndarray, out: np.ndarray, start: int) -> float:
+    """Write row @ lines, which are two vectors wide, at `start` of `out`. Returns the row's squared norm."""
+    starts, columns, values = csr
+    low = high = splat(lines, 0.0)
+    norm = values.dtype.type(0)
+    for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+        value, offset = splat(lines, values[entry]), columns[entry] * 2 * LANES
+        low = multiply_add(load(lines, offset), value, low)
+        high = multiply_add(load(lines, offset + LANES), value, high)
+        norm += values[entry] * values[entry]
+    store(out, start, low)
+    store(out, start + LANES, high)
+    return norm

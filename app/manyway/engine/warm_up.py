@@ -4,13 +4,16 @@ import numpy as np
 from scipy import sparse
 
 from manyway.engine.codebook import fit_linear_machines
+from manyway.engine.crammer_singer import fit_crammer_singer
 from manyway.engine.encoders import one_vs_rest
+from manyway.engine.kernel_svm import fit_kernel_machines
+from manyway.engine.machines import Kernel
 from manyway.engine.problem import Control, Problem
 from manyway.engine.softmax import fit_softmax
 
 
 def warm_up() -> None:
-    labels = np.arange(60) % 3
+    labels, codebook = np.arange(60) % 3, one_vs_rest(3)
     narrow, wide = np.eye(3, dtype=np.float32)[labels], sparse.eye_array(60, dtype=np.float32, format="csr")
     for features in (narrow, wide):
         problem = Problem(features, labels, 3, np.ones(len(labels)))
@@ -18,4 +21,7 @@ def warm_up() -> None:
         for tol in (1e-3, 1e-9):
             control = Control(tol=tol, max_iter=4)
             fit_softmax(problem, 1.0, True, control)
-            fit_linear_machines(problem, one_vs_rest(3), "logistic", 1.0, True, control)
+            fit_crammer_singer(problem, 1.0, True, control)
+            for loss in ("logistic", "hinge"):
+                fit_linear_machines(problem, codebook, loss, 1.0, True, control)
+            fit_kernel_machines(problem, codebook, Kernel("rbf"), 1.0, control).machines.margins(features)

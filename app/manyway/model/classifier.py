@@ -1,11 +1,12 @@
 """The fitted path from parsed cells to class scores."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from manyway.engine.decoders import Decoder
-from manyway.engine.machines import Machines
+from manyway.engine.machines import Machines, Matrix
 from manyway.tables.features import Features
 from manyway.tables.preprocess import Preprocessor
 
@@ -20,15 +21,24 @@ class Classifier:
     machines: Machines
     decoder: Decoder
 
-    def scores(self, features: Features) -> np.ndarray:
-        """(n_rows, n_classes). Rows go in blocks, since machines can far outnumber classes."""
-        matrix = self.preprocessor.transform(features)
-        n_machines, n_classes = self.decoder.codebook.shape
-        block_rows = max(1, MARGINS_PER_BLOCK // n_machines)
-        if features.n_rows <= block_rows:
-            return self.decoder.scores(self.machines.margins(matrix))
-        scores = np.empty((features.n_rows, n_classes))
-        for start in range(0, features.n_rows, block_rows):
-            block = slice(start, start + block_rows)
-            scores[block] = self.decoder.scores(self.machines.margins(matrix[block]))
-        return scores
+    def scores(self, features: Features, threads: int = 1) -> np.ndarray:
+        """(n_rows, n_classes)."""
+        blocks = margin_blocks(self.machines, self.preprocessor.transform(features), threads)
+        scores = [self.decoder.scores(margins) for _, margins in blocks]
+        return scores[0] if len(scores) == 1 else np.concatenate(scores)
+
+    def warm_up(self) -> None:
+        """Load compiled code and build look-up tables now, so that no quick request has to."""
+        self.decoder.scores(self.machines.margins(np.zeros((1, len(self.preprocessor.offsets)), np.float32)))
+
+
+def row_blocks(n_rows: int, n_machines: int) -> list[slice]:
+    """Rows go in blocks, since machines can far outnumber classes."""
+    step = max(32, MARGINS_PER_BLOCK // n_machines)
+    return [slice(start, start + step) for start in range(0, n_rows, step)]
+
+
+def margin_blocks(machines: Machines, matrix: Matrix, threads: int) -> Iterator[tuple[slice, np.ndarray]]:
+    blocks = row_blocks(matrix.shape[0], len(machines.intercepts))
+    for block in blocks:
+        yield block, machines.margins(matrix if len(blocks) == 1 else matrix[block], threads)

@@ -8,7 +8,7 @@ from typing import BinaryIO
 import numpy as np
 
 from manyway.engine.decoders import Decoder
-from manyway.engine.machines import LinearMachines
+from manyway.engine.machines import Kernel, KernelMachines, LinearMachines
 from manyway.errors import InvalidInput
 from manyway.model.classifier import Classifier
 from manyway.model.codec import flatten, rebuild
@@ -26,7 +26,7 @@ FORMAT_VERSION = 1
 _PARTS = (
     *(Model, TrainSpec, Report, Classifier),
     *(Schema, InputColumn, NumberColumn, MatrixColumn, CategoryColumn, Preprocessor, OneHot),
-    *(LinearMachines, Decoder),
+    *(LinearMachines, KernelMachines, Kernel, Decoder),
 )
 _ALLOWED: dict[str, type] = {part.__name__: part for part in _PARTS}
 

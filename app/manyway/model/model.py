@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from pydantic import BaseModel, Field
 
+from manyway.engine.machines import LinearMachines
 from manyway.model.classifier import Classifier
 from manyway.model.codec import flatten
 from manyway.model.prediction import Prediction, to_probabilities
@@ -16,12 +17,13 @@ from manyway.tables.schema import Schema
 
 
 class Parameters(BaseModel):
-    """A margin is weights · (x − offsets) / scales + intercept."""
+    """A linear margin is weights · (x − offsets) / scales + intercept."""
 
     classes: list[Label]
     features: list[str]
     codebook: list[list[int]] = Field(description="A row per machine, a column per class.")
-    weights: list[list[float]] = Field(description="A row per machine, a column per feature.")
+    weights: list[list[float]] | None = Field(description="A row per machine; null for kernel machines.")
+    support_vectors: int | None = Field(description="Of kernel machines: the training rows that they hold.")
     intercepts: list[float]
     offsets: list[float]
     scales: list[float]
@@ -37,8 +39,8 @@ class Predictor:
     temperature: float
     training_hashes: np.ndarray  # of the training rows' features: sorted, distinct
 
-    def predict(self, features: Features) -> Prediction:
-        scores = self.classifier.scores(features)
+    def predict(self, features: Features, threads: int = 1) -> Prediction:
+        scores = self.classifier.scores(features, threads)
         warnings = self.classifier.preprocessor.notes(features)
         return Prediction(self.classes, scores, to_probabilities(scores, self.temperature), warnings)
 
@@ -66,7 +68,8 @@ class Model(Predictor):
             classes=list(self.classes),
             features=preprocessor.feature_names(),
             codebook=self.classifier.decoder.codebook.tolist(),
-            weights=machines.weights.T.tolist(),
+            weights=machines.weights.T.tolist() if isinstance(machines, LinearMachines) else None,
+            support_vectors=None if isinstance(machines, LinearMachines) else machines.support.shape[0],
             intercepts=machines.intercepts.tolist(),
             offsets=preprocessor.offsets.tolist(),
             scales=preprocessor.scales.tolist(),

@@ -30,6 +30,14 @@ class FitReport(BaseModel):
     machines: int
 
 
+class CodebookReport(BaseModel):
+    min_distance: float = Field(description="Between two classes' codes; a 0 against ±1 counts ½.")
+    correctable_errors: int = Field(description="Machines that can err while the nearest code stays right.")
+    machine_accuracy: list[float | None] | None = Field(
+        description="Per machine, on the held-out rows of its classes; null without validation."
+    )
+
+
 class Metrics(BaseModel):
     """The figures that follow from true labels and predictions alone."""
 
@@ -53,6 +61,7 @@ class Report(Metrics):
     source: Source = Field(description="Which rows were scored.")
     calibrated: bool
     fit: FitReport
+    codebook: CodebookReport | None = Field(None, description="For strategies made of binary machines.")
     predict_seconds: float = Field(description="For all scored rows.")
     rows_seen_in_training: int | None = Field(
         None, description="For another dataset: rows whose features equal those of a training row."

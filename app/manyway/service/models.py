@@ -3,6 +3,7 @@
 from typing import Any
 
 from manyway.errors import InvalidInput
+from manyway.jobs.cores import available_cores
 from manyway.model.file import load_model
 from manyway.model.model import Model, Parameters
 from manyway.model.report import Report
@@ -26,6 +27,7 @@ class Models:
         self._blobs = blobs
         self._datasets = datasets
         self._cache = ModelCache(cache_bytes)
+        self._threads = available_cores()
 
     def load(self, reference: str) -> tuple[Record, Model]:
         record = self._records.get(reference)
@@ -75,7 +77,7 @@ class Models:
             features = model.schema.read(self._datasets.load(request.dataset)[1])
         else:
             raise InvalidInput("invalid_request", "Give exactly one of rows and dataset.")
-        return _answer(record, model, features, request)
+        return _answer(record, model, features, request, self._threads)
 
     def predict_if_quick(self, request: PredictRequest) -> dict[str, Any] | None:
         """`predict`, provided that it needs no query, no disk and little arithmetic."""
@@ -92,7 +94,7 @@ class Models:
     ) -> dict[str, Any]:
         record, model = self.load(reference)
         table = self._datasets.read(upload, reading, expected=model.schema)
-        reply = _answer(record, model, model.schema.read(table), options)
+        reply = _answer(record, model, model.schema.read(table), options, self._threads)
         reply["warnings"] = list(dict.fromkeys([*table.warnings, *reply["warnings"]]))
         return reply
 
@@ -100,12 +102,15 @@ class Models:
         model = self._cache.get(record.id)
         if model is None:
             model = load_model(self._blobs.path(record.blob))
+            model.classifier.warm_up()
             self._cache.put(record.id, model)
         return model
 
 
-def _answer(record: Record, model: Model, features: Features, options: PredictOptions) -> dict[str, Any]:
-    return {"model_id": record.id, **model.predict(features).reply(options)}
+def _answer(
+    record: Record, model: Model, features: Features, options: PredictOptions, threads: int = 1
+) -> dict[str, Any]:
+    return {"model_id": record.id, **model.predict(features, threads).reply(options)}
 
 
 def _summary(record: Record) -> ModelSummary:

@@ -11,9 +11,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from manyway.training.validation import HeldOut
+from manyway.training.held_out import N_PARTS, HeldOut
 
-N_PARTS = 5
 LEAST_PROBABILITY = 1e-6
 # One number needs only so many rows.
 ENOUGH_SCORES, ENOUGH_ROWS = 100_000, 2_000
@@ -28,9 +27,9 @@ class Calibration:
     cross_fitted: np.ndarray  # (n_rows, 1): for each row, a temperature fitted without its group
 
 
-def calibrate(held_out: HeldOut, seed: int) -> Calibration | None:
+def calibrate(scores: np.ndarray, held_out: HeldOut, seed: int) -> Calibration | None:
     """None if no row can tell: one whose class its fold never saw says nothing of the final model."""
-    scores, labels = held_out.scores, held_out.labels
+    labels, parts = held_out.labels, held_out.parts
     rows = np.flatnonzero(held_out.weights)
     if not len(rows):
         return None
@@ -41,7 +40,6 @@ def calibrate(held_out: HeldOut, seed: int) -> Calibration | None:
     spread = float(np.median(-gaps.mean(axis=1))) or 1.0
     true_probabilities = _tabulate_true_probabilities(gaps / spread, labels[rows])
 
-    parts = np.unique(held_out.groups, return_inverse=True)[1] % N_PARTS
     # A column for each fit: all but part 0, all but part 1, …, and last all rows.
     included = parts[rows, None] != np.arange(N_PARTS + 1)
     n_included, weights = included.sum(axis=0), included * held_out.weights[rows, None]

@@ -2,15 +2,16 @@
 
 from dataclasses import dataclass
 
+from manyway.engine.decoders import PLATT_BASED
 from manyway.errors import InvalidInput
-from manyway.spec import OneVsOne, Strategy, TestDataset
+from manyway.spec import Auto, Method, NoValidation, TestDataset, Validation
+from manyway.training.codebooks import check_code
 from manyway.training.evaluate import LabelledRows, read_labelled_rows
 from manyway.training.examples import Examples, read_examples
 from manyway.training.inputs import TrainingInputs
 from manyway.training.warm_start import check_warm_start
 
 MOST_CLASSES = 5_000  # the report grows with their square
-MOST_PAIRED_CLASSES = 500
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,9 @@ def check_training(inputs: TrainingInputs) -> None:
 def read_checked_data(inputs: TrainingInputs) -> CheckedData:
     spec = inputs.spec
     examples = read_examples(spec, inputs.table)
-    _check_class_count(examples, spec.strategy)
+    _check_class_count(examples)
+    if not isinstance(spec.strategy, Auto):
+        _check_method(spec.strategy, examples, spec.validation)
     if inputs.warm_start is not None:
         check_warm_start(inputs.warm_start, examples, spec.preprocess.scale)
     if not isinstance(spec.validation, TestDataset):
@@ -41,7 +44,7 @@ def read_checked_data(inputs: TrainingInputs) -> CheckedData:
     return CheckedData(examples, test_rows)
 
 
-def _check_class_count(examples: Examples, strategy: Strategy) -> None:
+def _check_class_count(examples: Examples) -> None:
     n_classes = len(examples.classes)
     if n_classes > MOST_CLASSES:
         raise InvalidInput(
@@ -49,9 +52,14 @@ def _check_class_count(examples: Examples, strategy: Strategy) -> None:
             f"The target {examples.target!r} has {n_classes} classes, and the limit is {MOST_CLASSES}; "
             "merge some or choose another column.",
         )
-    if isinstance(strategy, OneVsOne) and n_classes > MOST_PAIRED_CLASSES:
+
+
+def _check_method(method: Method, examples: Examples, validation: Validation) -> None:
+    check_code(method, examples.classes)
+    decoder = getattr(method, "decoder", None)
+    if decoder in PLATT_BASED and isinstance(validation, NoValidation):
         raise InvalidInput(
-            "too_many_machines",
-            f"`one_vs_one` fits a machine per pair and takes at most {MOST_PAIRED_CLASSES} classes, but the "
-            f"target has {n_classes}; use `softmax` or `one_vs_rest`.",
+            "needs_validation",
+            f"The decoder `{decoder}` is fitted on held-out rows, which validation `none` does not give; "
+            "choose another validation or decoder.",
         )

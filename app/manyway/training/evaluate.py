@@ -7,7 +7,7 @@ import numpy as np
 
 from manyway.errors import InvalidInput
 from manyway.model.model import Model, Predictor
-from manyway.model.report import FitReport, Metrics, Report, Source
+from manyway.model.report import CodebookReport, FitReport, Metrics, Report, Source
 from manyway.spec import Label
 from manyway.tables.features import Features
 from manyway.tables.labels import EMPTY, match_labels
@@ -34,12 +34,15 @@ class Assessment:
     warnings: list[str]
     rows_seen_in_training: int | None = None
 
-    def report(self, fit: FitReport, calibrated: bool, training_warnings: list[str]) -> Report:
+    def report(
+        self, fit: FitReport, calibrated: bool, codebook: CodebookReport | None, training_warnings: list[str]
+    ) -> Report:
         return Report(
             **dict(self.metrics),
             source=self.source,
             calibrated=calibrated,
             fit=fit,
+            codebook=codebook,
             predict_seconds=self.predict_seconds,
             rows_seen_in_training=self.rows_seen_in_training,
             warnings=list(dict.fromkeys([*training_warnings, *self.warnings])),
@@ -49,7 +52,9 @@ class Assessment:
 def evaluate(model: Model, table: Table, label_map: dict[str, Label]) -> Report:
     assert model.spec.target is not None
     rows = read_labelled_rows(table, model.schema, model.spec.target, model.classes, label_map)
-    return assess_test_rows(model, rows).report(model.report.fit, model.report.calibrated, [])
+    return assess_test_rows(model, rows).report(
+        model.report.fit, model.report.calibrated, model.report.codebook, []
+    )
 
 
 def read_labelled_rows(

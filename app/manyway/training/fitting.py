@@ -1,55 +1,123 @@
-"""The task that executors run: preprocessing and machines, fitted on some of the rows."""
+"""The tasks that executors run: preprocessing and machines, fitted on a split's rows or on all."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
+from manyway.engine.decoders import PLATT_BASED, Decoder
+from manyway.engine.machines import Machines, Matrix
 from manyway.engine.problem import Control, Problem
-from manyway.model.classifier import Classifier
+from manyway.model.classifier import Classifier, margin_blocks
 from manyway.model.report import FitReport
 from manyway.spec import Scale
 from manyway.tables.preprocess import Preprocessor, fit_preprocessor
 from manyway.training.examples import Examples
-from manyway.training.strategies import ResolvedStrategy, fit_strategy
+from manyway.training.splits import Split
+from manyway.training.strategies import Recipe, fit_recipe
 from manyway.training.warm_start import carry_over
 
 
+class Prepared(NamedTuple):
+    preprocessor: Preprocessor
+    problem: Problem
+    held_out: Matrix | None
+
+
 @dataclass(frozen=True)
-class FitTask:
-    strategy: ResolvedStrategy
+class Workbench:
+    """What the tasks of one job share. The rows prepared last are kept for the next task."""
+
+    examples: Examples
     scale: Scale
-    rows: np.ndarray | None = None  # None is all rows, without a copy
-    warm_start: Classifier | None = None
+    splits: list[Split]
+    _kept: dict[int | None, Prepared] = field(default_factory=dict)
+
+    def prepared(self, split: int | None = None) -> Prepared:
+        """All that comes before the machines, for a split or for all rows."""
+        if split not in self._kept:
+            self._kept.clear()
+            self._kept[split] = self._prepare(None if split is None else self.splits[split])
+        return self._kept[split]
+
+    def _prepare(self, split: Split | None) -> Prepared:
+        examples = self.examples
+        features, labels, row_weights = examples.features, examples.labels, examples.row_weights
+        if split:
+            features, labels, row_weights = (
+                features.take(split.fitted),
+                labels[split.fitted],
+                row_weights[split.fitted],
+            )
+        preprocessor = fit_preprocessor(features, self.scale, row_weights)
+        weights = examples.class_weights.apply(labels, row_weights)
+        problem = Problem(preprocessor.transform(features), labels, len(examples.classes), weights)
+        held_out = preprocessor.transform(examples.features.take(split.held_out)) if split else None
+        return Prepared(preprocessor, problem, held_out)
+
+
+class FinalTask(NamedTuple):
+    recipe: Recipe
+    warm_start: Classifier | None
+
+
+class TrialTask(NamedTuple):
+    recipe: Recipe
+    split: int
 
 
 @dataclass(frozen=True)
-class Fitted:
-    classifier: Classifier
-    report: FitReport
+class Trial:
+    """How a recipe did on the rows that one split holds out."""
+
+    outputs: np.ndarray  # class scores, or margins if the decoder has yet to be fitted on them
+    rows_right: np.ndarray  # (n_machines,)
+    predict_seconds: float
+    converged: bool
 
 
-def fit_classifier(examples: Examples, task: FitTask, control: Control) -> Fitted:
-    preprocessor, problem = prepare_problem(examples, task.rows, task.scale)
+def fit_final(bench: Workbench, task: FinalTask, control: Control) -> tuple[Classifier, FitReport]:
+    preprocessor, problem, _ = bench.prepared()
     start = None if task.warm_start is None else carry_over(task.warm_start, preprocessor)
     began = time.perf_counter()
-    fit, decoder = fit_strategy(task.strategy, problem, control, start)
+    fit = fit_recipe(task.recipe, problem, control, start)
     report = FitReport(
         seconds=time.perf_counter() - began,
         objective=fit.objective,
         converged=fit.converged,
-        machines=len(decoder.codebook),
+        machines=len(task.recipe.decoder.codebook),
     )
-    return Fitted(Classifier(preprocessor, fit.machines, decoder), report)
+    decoder = _with_reliabilities(task.recipe.decoder, fit.machines, problem, control.threads)
+    return Classifier(preprocessor, fit.machines, decoder), report
 
 
-def prepare_problem(
-    examples: Examples, rows: np.ndarray | None, scale: Scale
-) -> tuple[Preprocessor, Problem]:
-    """All that comes before the machines and does not depend on the strategy."""
-    features, labels, row_weights = examples.features, examples.labels, examples.row_weights
-    if rows is not None:
-        features, labels, row_weights = features.take(rows), labels[rows], row_weights[rows]
-    preprocessor = fit_preprocessor(features, scale, row_weights)
-    weights = examples.class_weights.apply(labels, row_weights)
-    return preprocessor, Problem(preprocessor.transform(features), labels, len(examples.classes), weights)
+def run_trial(bench: Workbench, task: TrialTask, control: Control) -> Trial:
+    """It starts cold: a warm start's model may have seen the rows held out."""
+    _, problem, held_out = bench.prepared(task.split)
+    fit = fit_recipe(task.recipe, problem, control)
+    decoder = _with_reliabilities(task.recipe.decoder, fit.machines, problem, control.threads)
+    labels = bench.examples.labels[bench.splits[task.split].held_out]
+    outputs, rows_right, began = [], np.zeros(len(decoder.codebook), np.int64), time.perf_counter()
+    for block, margins in margin_blocks(fit.machines, held_out, control.threads):
+        outputs.append(margins.astype(np.float32) if decoder.name in PLATT_BASED else decoder.scores(margins))
+        rows_right += _is_right(margins, labels[block], decoder.codebook).sum(axis=0)
+    return Trial(np.concatenate(outputs), rows_right, time.perf_counter() - began, fit.converged)
+
+
+def _is_right(margins: np.ndarray, labels: np.ndarray, codebook: np.ndarray) -> np.ndarray:
+    """(n_rows, n_machines); false where the machine leaves the row's class out."""
+    return 2 * (margins >= 0).view(np.int8) - 1 == codebook.T[labels]
+
+
+def _with_reliabilities(decoder: Decoder, machines: Machines, problem: Problem, threads: int) -> Decoder:
+    """`loss_weighted` trusts a machine on a class as far as it gets that class's training rows right."""
+    if decoder.name != "loss_weighted":
+        return decoder
+    right = np.zeros(decoder.codebook.T.shape)
+    for block, margins in margin_blocks(machines, problem.features, threads):
+        labels = problem.labels[block]
+        np.add.at(right, labels, _is_right(margins, labels, decoder.codebook) * problem.weights[block, None])
+    # A class that no machine gets right, or that has no rows, trusts its machines equally.
+    right += 1e-12 * np.abs(decoder.codebook.T)
+    return replace(decoder, reliabilities=right.T / right.sum(axis=1))

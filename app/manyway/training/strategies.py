@@ -1,65 +1,78 @@
-"""From a strategy in the spec to its codebook, its decoder and the engine call that fits it."""
+"""From a method in the spec to the engine call that fits it."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
-import numpy as np
-
-from manyway.engine import encoders
 from manyway.engine.codebook import fit_linear_machines
+from manyway.engine.crammer_singer import fit_crammer_singer
 from manyway.engine.decoders import Decoder
-from manyway.engine.machines import LinearMachines
+from manyway.engine.kernel_svm import default_gamma, fit_kernel_machines
+from manyway.engine.machines import Kernel, LinearMachines
 from manyway.engine.problem import Control, Fit, Problem
 from manyway.engine.softmax import fit_softmax
-from manyway.spec import Auto, Learner, Logistic, OneVsOne, OneVsRest, Softmax, Solver, Strategy
-
-ResolvedStrategy = Softmax | OneVsRest | OneVsOne
-
-
-def resolve_strategy(strategy: Strategy) -> ResolvedStrategy:
-    """The strategy with no choice left open."""
-    if isinstance(strategy, Auto):
-        return Softmax(C=1.0)
-    if isinstance(strategy, Softmax) and strategy.C is None and strategy.l2 is None:
-        return strategy.model_copy(update={"C": 1.0})
-    return strategy
+from manyway.spec import CrammerSinger, Ecoc, KernelSvm, Logistic, Method, Softmax, Solver
+from manyway.training.codebooks import choose_decoder
 
 
-def fit_strategy(
-    strategy: ResolvedStrategy, problem: Problem, control: Control, start: LinearMachines | None
-) -> tuple[Fit, Decoder]:
-    match strategy:
-        case Softmax():
-            decoder = Decoder("margin", np.eye(problem.n_classes, dtype=np.int8))
-            return _fit_softmax(strategy, problem, control, start), decoder
-        case OneVsRest():
-            decoder = Decoder("margin", encoders.one_vs_rest(problem.n_classes))
-        case OneVsOne():
-            decoder = Decoder(strategy.decoder, encoders.one_vs_one(problem.n_classes))
-    return _fit_codebook(strategy.learner, decoder.codebook, problem, control), decoder
+@dataclass(frozen=True)
+class Recipe:
+    """A method with no choice left open, so that every fold fits the same machines."""
+
+    method: Method
+    decoder: Decoder
 
 
-def _fit_softmax(strategy: Softmax, problem: Problem, control: Control, start: LinearMachines | None) -> Fit:
+def make_recipe(method: Method, n_classes: int, seed: int, problem: Callable[[], Problem]) -> Recipe:
+    """`problem` gives all training rows, for the few defaults that depend on them."""
+    learner = getattr(method, "learner", None)
+    if isinstance(learner, KernelSvm) and learner.kernel != "linear" and not (learner.gamma or learner.width):
+        method = method.but(learner=learner.but(gamma=default_gamma(problem())))
+    if isinstance(method, Softmax) and method.C is None and method.l2 is None:
+        method = method.but(C=1.0)
+    if isinstance(method, Ecoc) and method.encoder is None and method.codebook is None:
+        method = method.but(encoder="random_sparse")
+    return Recipe(method, choose_decoder(method, n_classes, seed, problem))
+
+
+def fit_recipe(
+    recipe: Recipe, problem: Problem, control: Control, start: LinearMachines | None = None
+) -> Fit:
+    method, codebook = recipe.method, recipe.decoder.codebook
+    if isinstance(method, Softmax):
+        return _fit_softmax(method, problem, _with_stopping(control, method), start)
+    if isinstance(method, CrammerSinger):
+        return fit_crammer_singer(problem, method.C, method.fit_intercept, _with_stopping(control, method))
+    learner = method.learner
+    control = _with_stopping(control, learner)
+    if isinstance(learner, KernelSvm):
+        return fit_kernel_machines(problem, codebook, _kernel(learner), learner.C, control)
+    loss = "logistic" if isinstance(learner, Logistic) else learner.loss
+    return fit_linear_machines(problem, codebook, loss, learner.C, learner.fit_intercept, control)
+
+
+def _fit_softmax(method: Softmax, problem: Problem, control: Control, start: LinearMachines | None) -> Fit:
     """The engine minimises ½‖W‖² + C·Σ loss; each form a user can ask for is a multiple of that."""
-    if strategy.l2 is not None:
-        multiple = 2 * strategy.l2
+    if method.l2 is not None:
+        multiple = 2 * method.l2
         C = 1 / (multiple * problem.weights.sum())
     else:
-        assert strategy.C is not None
+        assert method.C is not None
         # Two classes split binary logistic regression's w into ±w/2, which halves the penalty.
         multiple = 2 if problem.n_classes == 2 else 1
-        C = strategy.C / multiple
-    fit = fit_softmax(problem, C, strategy.fit_intercept, _with_stopping(control, strategy), start)
+        C = method.C / multiple
+    fit = fit_softmax(problem, C, method.fit_intercept, control, start)
     return replace(fit, objective=multiple * fit.objective)
 
 
-def _fit_codebook(learner: Learner, codebook: np.ndarray, problem: Problem, control: Control) -> Fit:
-    return fit_linear_machines(
-        problem,
-        codebook,
-        "logistic" if isinstance(learner, Logistic) else learner.loss,
-        learner.C,
-        learner.fit_intercept,
-        _with_stopping(control, learner),
+def _kernel(learner: KernelSvm) -> Kernel:
+    if learner.kernel == "linear":
+        return Kernel("linear")
+    gamma = 1 / learner.width if learner.width else learner.gamma
+    assert gamma is not None
+    return (
+        Kernel("rbf", gamma)
+        if learner.kernel == "rbf"
+        else Kernel("polynomial", gamma, learner.degree, learner.coef0)
     )
 
 

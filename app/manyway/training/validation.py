@@ -1,14 +1,11 @@
-"""Choosing the splits of the training rows, and scoring the rows that each holds out."""
+"""Choosing the splits of the training rows."""
 
-import time
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from manyway.spec import AutoValidation, CrossValidation, Holdout, NoValidation, TestDataset, Validation
 from manyway.training.examples import Examples
-from manyway.training.fitting import Fitted
 from manyway.training.grouping import group_rows
 from manyway.training.splits import Split, fold_splits, holdout_split
 
@@ -22,18 +19,6 @@ class Plan:
     splits: list[Split]
     groups: np.ndarray  # (n_rows,)
     warnings: list[str]
-
-
-@dataclass(frozen=True)
-class HeldOut:
-    """Rows with their scores from classifiers that never saw them."""
-
-    labels: np.ndarray
-    groups: np.ndarray
-    scores: np.ndarray  # (n_rows, n_classes)
-    weights: np.ndarray  # as in fitting, but 0 if the row's classifier saw no row of its class
-    predict_seconds: float
-    converged: bool
 
 
 def plan_validation(
@@ -64,27 +49,3 @@ def _choose_method(
     if n_rows <= MOST_ROWS_TO_CROSS_VALIDATE:
         return CrossValidation(group=validation.group)
     return Holdout(group=validation.group)
-
-
-def score_held_out(examples: Examples, plan: Plan, fits: Iterable[Fitted]) -> HeldOut:
-    """`fits` has one fit for each split; only one at a time is kept in memory."""
-    labels = examples.labels
-    scores, class_was_fitted, seconds, converged = [], [], 0.0, True
-    for split, fitted in zip(plan.splits, fits, strict=True):
-        features = examples.features.take(split.held_out)
-        began = time.perf_counter()
-        scores.append(fitted.classifier.scores(features))
-        seconds += time.perf_counter() - began
-        rows_by_class = np.bincount(labels[split.fitted], minlength=len(examples.classes))
-        class_was_fitted.append(rows_by_class[labels[split.held_out]] > 0)
-        converged &= fitted.report.converged
-    rows = np.concatenate([split.held_out for split in plan.splits])
-    weights = examples.class_weights.apply(labels, examples.row_weights)[rows]
-    return HeldOut(
-        labels=labels[rows],
-        groups=plan.groups[rows],
-        scores=np.concatenate(scores),
-        weights=weights * np.concatenate(class_was_fitted),
-        predict_seconds=seconds,
-        converged=converged,
-    )

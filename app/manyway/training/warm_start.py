@@ -24,6 +24,7 @@ def check_warm_start(model: Model, examples: Examples, scale: Scale) -> None:
 
 def carry_over(earlier: Classifier, preprocessor: Preprocessor) -> LinearMachines:
     """Machines that give the earlier margins behind another preprocessor's offsets and scales."""
+    assert isinstance(earlier.machines, LinearMachines)
     positions = _matching_positions(earlier.preprocessor, preprocessor)
     raw_weights = (earlier.machines.weights / earlier.preprocessor.scales[:, None])[positions]
     shift = preprocessor.offsets - earlier.preprocessor.offsets[positions]

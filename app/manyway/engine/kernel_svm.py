@@ -1,0 +1,173 @@
+"""Kernel machines for a whole codebook, each the C-SVM of LIBSVM, with a free intercept.
+
+Only the kernel rows that a working set asks for are computed, and at most `CACHE_BYTES` of them are kept.
+"""
+
+from dataclasses import replace
+from queue import SimpleQueue
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from manyway.engine.kernels import Points, as_points, fill_rows
+from manyway.engine.machines import Kernel, KernelMachines, LinearMachines, Machines, Matrix, centred
+from manyway.engine.problem import Control, Fit, Problem, share_done
+from manyway.engine.rows import dense_if_cheaper, squared_norms
+from manyway.engine.smo import Dual, Progress, RowCache, advance
+from manyway.engine.threads import map_threads, split_evenly
+from manyway.errors import InvalidInput
+
+CACHE_BYTES = 1 << 30
+# The largest violation of optimality, as LIBSVM's `tol`. The default leaves about 1e-6 of the objective.
+_DEFAULT_TOL, _TINY_TOL, _TINY_ROWS = 3e-3, 1e-5, 200
+_STEPS_PER_ROW = 2000
+_ROUNDS_BETWEEN_REPORTS = 32
+
+
+class _Solution(NamedTuple):
+    support: np.ndarray
+    betas: np.ndarray
+    intercept: float
+    objective: float
+    converged: bool
+
+
+class _Workspace:
+    """Solves one machine after another, keeping kernel rows for as long as the members stay the same."""
+
+    def __init__(self, points: Points, most_members: int, cache_bytes: int, threads: int) -> None:
+        self._points, self._threads = points, threads
+        n_slots = min(most_members, max(cache_bytes // points.terms.itemsize // most_members, 16))
+        self._memory = np.empty(n_slots * most_members, points.terms.dtype)
+        self._members = np.empty(0, np.intp)
+
+    def solve(self, members: np.ndarray, signs: np.ndarray, costs: np.ndarray, control: Control) -> _Solution:
+        if abs(signs.sum()) == len(signs):
+            return _Solution(members[:0], signs[:0], float(np.sign(signs.sum())), 0.0, True)
+        if not np.array_equal(members, self._members):
+            self._take_on(members)
+        bounds = signs * costs
+        dual = Dual(np.zeros(len(signs)), signs.copy(), np.minimum(bounds, 0), np.maximum(bounds, 0))
+        assert control.tol is not None
+        max_steps = control.max_iter or _STEPS_PER_ROW * max(len(signs), 500)
+        n_rounds = _ROUNDS_BETWEEN_REPORTS if len(self._parts) == 1 else 1
+        working, past = np.empty(min(max(len(signs) // 6, 256), 1024), np.int64), Progress()
+        while True:
+            past = advance(
+                dual, self._cache, self._points, members, working, past, control.tol, max_steps, n_rounds
+            )
+            if not past.n_working:
+                break
+            self._compute_rows(members[working[: past.n_missing]])
+            control.progress(share_done(past.violation / 2, control.tol / 2))
+        support = np.flatnonzero(dual.betas)
+        objective = 0.5 * float((dual.betas * (signs + dual.residuals)).sum())
+        return _Solution(
+            members[support], dual.betas[support], past.intercept, objective, past.violation <= control.tol
+        )
+
+    def _take_on(self, members: np.ndarray) -> None:
+        n_members = len(members)
+        n_slots = min(n_members, len(self._memory) // n_members)
+        values = self._memory[: n_slots * n_members].reshape(n_slots, n_members)
+        self._cache = RowCache(values, np.full(n_members, -1), np.full(n_slots, -1), np.zeros(1, np.int64))
+        self._members, self._parts = members, split_evenly(n_members, min(self._threads, n_members // 1000))
+
+    def _compute_rows(self, wanted: np.ndarray) -> None:
+        out = self._cache.values[self._cache.head[0] - len(wanted) :]
+        map_threads(
+            lambda part: fill_rows(self._points, wanted, self._members, part.start, part.stop, out),
+            self._parts if len(wanted) else [],
+            self._threads,
+        )
+
+
+def fit_kernel_machines(
+    problem: Problem, codebook: np.ndarray, kernel: Kernel, C: float, control: Control
+) -> Fit:
+    features, costs = dense_if_cheaper(problem.features), C * problem.weights
+    control = replace(control, tol=control.tol or (_TINY_TOL if len(costs) <= _TINY_ROWS else _DEFAULT_TOL))
+    # By class, so that a machine reads whole blocks; shuffled within, so that ties fall at random.
+    order = np.random.default_rng(0).permutation(np.flatnonzero(costs))
+    order = order[np.argsort(problem.labels[order], kind="stable")]
+    centre, rows = _prepare_rows(kernel, features[order], control)
+    points, labels, costs = as_points(kernel, rows), problem.labels[order], costs[order]
+
+    most_members = int((np.abs(codebook) @ np.bincount(labels, minlength=problem.n_classes)).max(initial=1))
+    # Where every machine sees every row and products dominate, one cache that all threads fill is quickest.
+    shared = codebook.all() and rows.size >= 48 * len(labels)
+    n_spaces = 1 if shared else min(control.threads, len(codebook))
+    spaces: SimpleQueue[_Workspace] = SimpleQueue()
+    for _ in range(n_spaces):
+        spaces.put(_Workspace(points, most_members, CACHE_BYTES // n_spaces, control.threads // n_spaces))
+
+    def solve(machine: int) -> _Solution:
+        def report(share: float) -> None:
+            control.progress((machine + share) / len(codebook))
+
+        signs = codebook[machine][labels]
+        members, space = np.flatnonzero(signs), spaces.get()
+        try:
+            return space.solve(
+                members, signs[members].astype(np.float64), costs[members], replace(control, progress=report)
+            )
+        finally:
+            spaces.put(space)
+            report(1.0)
+
+    solutions = map_threads(solve, range(len(codebook)), n_spaces)
+    return Fit(
+        _assemble(kernel, centre, rows, solutions),
+        sum(solution.objective for solution in solutions),
+        all(solution.converged for solution in solutions),
+    )
+
+
+def default_gamma(problem: Problem) -> float:
+    """1 / (features × variance), the variance being that of all cells, with rows weighted."""
+    features, shares = problem.features, problem.weights / problem.weights.sum()
+    mean = shares @ features.sum(axis=1, dtype=np.float64) / features.shape[1]
+    if isinstance(features, np.ndarray):
+        spread = shares @ squared_norms(features - features.dtype.type(mean))
+    else:
+        spread = shares @ squared_norms(features) - features.shape[1] * mean**2
+    return float(np.clip(1 / spread, 1e-30, 1e30)) if spread > 1e-29 else 1.0
+
+
+def _prepare_rows(kernel: Kernel, features: Matrix, control: Control) -> tuple[np.ndarray, Matrix]:
+    """Centred where that changes no machine, and in float32 where its rounding does not show."""
+    centre = np.zeros(features.shape[1], features.dtype)
+    if isinstance(features, np.ndarray) and kernel.name != "polynomial":
+        centre[:] = features[:: 1 + len(features) // 1024].mean(axis=0, dtype=np.float64)
+    rows = centred(features, centre, features.dtype)
+    sizes = kernel.gamma * squared_norms(rows) + abs(kernel.coef0)
+    # The solver squares differences of kernel values.
+    if 2 * kernel.degree * np.log10(sizes.max()) > 250 and kernel.name != "rbf":
+        raise InvalidInput(
+            "kernel_overflow",
+            "The kernel's values are too large to work with; scale the features, or lower gamma or degree.",
+        )
+    small = sizes.mean() < 30 ** (1 / kernel.degree) and sizes.max() < 1e4 ** (1 / kernel.degree)
+    single = small and control.tol is not None and control.tol >= 1e-4
+    return centre, rows.astype(np.float32 if single else np.float64, copy=False)
+
+
+def _assemble(kernel: Kernel, centre: np.ndarray, rows: Matrix, solutions: list[_Solution]) -> Machines:
+    """Each support vector once, with its coefficient in every machine."""
+    starts = np.cumsum([0, *(len(solution.support) for solution in solutions)])
+    betas = np.concatenate([solution.betas for solution in solutions])
+    support, places = np.unique(
+        np.concatenate([solution.support for solution in solutions]), return_inverse=True
+    )
+    coefficients = sparse.csc_array((betas, places, starts), shape=(len(support), len(solutions))).tocsr()
+    intercepts = np.array([solution.intercept for solution in solutions])
+    if kernel.name == "linear":
+        weights = rows[support].T @ coefficients
+        weights = np.ascontiguousarray(weights if isinstance(weights, np.ndarray) else weights.toarray())
+        return LinearMachines(weights, intercepts - centre @ weights)
+    # A polynomial of a far-off row would overflow float32.
+    dtype = rows.dtype if kernel.name == "rbf" else np.float64
+    return KernelMachines(
+        kernel, centre, rows[support].astype(dtype, copy=False), coefficients.astype(dtype), intercepts
+    )
