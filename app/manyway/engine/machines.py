@@ -9,6 +9,8 @@ from scipy import sparse
 
 Matrix: TypeAlias = np.ndarray | sparse.csr_array
 
+_WORK_PER_KERNEL_VALUE = 30
+
 
 @dataclass(frozen=True)
 class LinearMachines:
@@ -18,6 +20,11 @@ class LinearMachines:
     def margins(self, features: Matrix, threads: int = 1) -> np.ndarray:
         """(n_rows, n_machines), in float64."""
         return features @ self.weights + self.intercepts
+
+    @property
+    def work_per_row(self) -> int:
+        """Multiplications, for a dense row."""
+        return self.weights.size
 
 
 @dataclass(frozen=True)
@@ -43,6 +50,10 @@ class KernelMachines:
         self._expansion.add_margins(centred(features, self.centre, self.support.dtype), margins, threads)
         # A high power of a far-off row can overflow.
         return margins if self.kernel.degree == 1 else np.nan_to_num(margins).clip(-1e100, 1e100)
+
+    @property
+    def work_per_row(self) -> int:
+        return self.support.size + _WORK_PER_KERNEL_VALUE * self.support.shape[0]
 
     @cached_property
     def _expansion(self) -> Any:

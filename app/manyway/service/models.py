@@ -62,7 +62,7 @@ class Models:
     def evaluate(self, reference: str, data: LabelledDataset) -> Report:
         _, model = self.load(reference)
         _, table = self._datasets.load(data.dataset)
-        return evaluate(model, table, data.label_map)
+        return evaluate(model, table, data.label_map, self._threads)
 
     def delete(self, reference: str) -> None:
         record = self._records.get(reference)

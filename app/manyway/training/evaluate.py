@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from manyway.engine.machines import KernelMachines
 from manyway.errors import InvalidInput
 from manyway.model.model import Model, Predictor
 from manyway.model.report import CodebookReport, FitReport, Metrics, Report, Source
@@ -13,7 +14,10 @@ from manyway.tables.features import Features
 from manyway.tables.labels import EMPTY, match_labels
 from manyway.tables.schema import Schema
 from manyway.tables.table import Table, listed
+from manyway.training.examples import Examples
 from manyway.training.metrics import measure
+
+MOST_SCORING_WORK, FEWEST_SAMPLED_ROWS = 10**10, 2000
 
 
 @dataclass(frozen=True)
@@ -49,10 +53,10 @@ class Assessment:
         )
 
 
-def evaluate(model: Model, table: Table, label_map: dict[str, Label]) -> Report:
+def evaluate(model: Model, table: Table, label_map: dict[str, Label], threads: int = 1) -> Report:
     assert model.spec.target is not None
     rows = read_labelled_rows(table, model.schema, model.spec.target, model.classes, label_map)
-    return assess_test_rows(model, rows).report(
+    return assess_test_rows(model, rows, threads).report(
         model.report.fit, model.report.calibrated, model.report.codebook, []
     )
 
@@ -73,9 +77,24 @@ def read_labelled_rows(
     )
 
 
-def assess_test_rows(predictor: Predictor, rows: LabelledRows) -> Assessment:
+def assess_training_rows(predictor: Predictor, examples: Examples, threads: int, seed: int) -> Assessment:
+    """On a sample if they are many, since scoring them all with a kernel takes longer than the fit."""
+    features, labels, machines = examples.features, examples.labels, predictor.classifier.machines
+    warnings = ["Without validation the figures come from the training rows, so they are too good."]
+    affordable = max(FEWEST_SAMPLED_ROWS, MOST_SCORING_WORK // max(1, machines.work_per_row))
+    if isinstance(machines, KernelMachines) and len(labels) > affordable:
+        rows = np.random.default_rng(seed).choice(len(labels), affordable, replace=False)
+        warnings.append(f"To save time, a sample of {affordable} of the {len(labels)} rows was scored.")
+        features, labels = features.take(rows), labels[rows]
     began = time.perf_counter()
-    prediction = predictor.predict(rows.features)
+    prediction = predictor.predict(features, threads)
+    seconds = time.perf_counter() - began
+    return Assessment("training", measure(prediction, labels, {}), seconds, warnings)
+
+
+def assess_test_rows(predictor: Predictor, rows: LabelledRows, threads: int) -> Assessment:
+    began = time.perf_counter()
+    prediction = predictor.predict(rows.features, threads)
     seconds = time.perf_counter() - began
     labelled = np.flatnonzero(rows.labels != EMPTY)
     metrics = measure(prediction.take(labelled), rows.labels[labelled], rows.unseen)

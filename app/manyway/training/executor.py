@@ -14,6 +14,10 @@ Progress = Callable[[float], None]
 
 
 class Executor(Protocol):
+    @property
+    def threads(self) -> Callable[[], int]:
+        """How many threads the job may use just now, for work that it does itself."""
+
     def map(
         self,
         function: Callable[[Shared, Task, Control], Result],

@@ -1,6 +1,5 @@
 """A training job from start to end: fit, validate, calibrate, report."""
 
-import time
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +11,7 @@ from manyway.spec import Auto, AutoValidation, CrammerSinger, Method, Scale, Sof
 from manyway.tables.table import listed
 from manyway.training.calibration import calibrate
 from manyway.training.check import read_checked_data
-from manyway.training.evaluate import Assessment, assess_test_rows
+from manyway.training.evaluate import Assessment, assess_test_rows, assess_training_rows
 from manyway.training.examples import Examples
 from manyway.training.executor import Executor, Progress
 from manyway.training.fitting import FinalTask, Trial, TrialTask, Workbench, fit_final, run_trial
@@ -61,8 +60,8 @@ def train(inputs: TrainingInputs, executor: Executor, progress: Progress) -> Mod
         training_hashes=np.unique(row_hashes),
     )
     if data.test_rows:
-        assessment = assess_test_rows(predictor, data.test_rows)
-    assessment = assessment or _assess_training_rows(predictor, examples)
+        assessment = assess_test_rows(predictor, data.test_rows, executor.threads())
+    assessment = assessment or assess_training_rows(predictor, examples, executor.threads(), spec.seed)
     codebook = (
         None
         if isinstance(method, Softmax | CrammerSinger)
@@ -74,14 +73,6 @@ def train(inputs: TrainingInputs, executor: Executor, progress: Progress) -> Mod
         spec=_resolved_spec(spec, examples, recipe.method, plan, classifier.preprocessor.scale),
         report=assessment.report(fit, calibration is not None, codebook, warnings),
     )
-
-
-def _assess_training_rows(predictor: Predictor, examples: Examples) -> Assessment:
-    began = time.perf_counter()
-    prediction = predictor.predict(examples.features)
-    seconds = time.perf_counter() - began
-    warning = "Without validation the figures come from the training rows, so they are too good."
-    return Assessment("training", measure(prediction, examples.labels, {}), seconds, [warning])
 
 
 def _rare_class_warnings(examples: Examples) -> list[str]:
