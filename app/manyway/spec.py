@@ -234,6 +234,12 @@ class PredictOptions(Spec):
     scores: bool = Field(False, description="Add the decoder's score for each class.")
     probabilities: bool = True
     top_k: int | None = Field(None, ge=1, description="Give only this many likeliest classes per row.")
+    coverage: float | None = Field(
+        None, gt=0, lt=1, description="Add label sets that hold the truth this often."
+    )
+    min_confidence: float | None = Field(None, ge=0, le=1, description="A less certain label becomes null.")
+    explain: int | None = Field(None, ge=1, le=100, description="Add this many reasons for each label.")
+    keep: list[str] = Field([], description="Columns to echo verbatim, for joining.")
 
 
 class PredictRequest(PredictOptions):
@@ -243,7 +249,10 @@ class PredictRequest(PredictOptions):
 
 
 class ReadOptions(Spec):
-    format: Literal["csv", "json", "npz"] | None = None
+    format: (
+        Literal["csv", "json", "jsonl", "parquet", "arrow", "xlsx", "arff", "libsvm", "npz", "npy"] | None
+    ) = None
+    sheet: str | None = Field(None, description="Of a workbook: its name, or its number from 1.")
     encoding: str | None = Field(None, description="UTF-8 unless given.")
     header: bool | None = Field(None, description="Guessed unless given.")
     decimal: Literal[".", ","] | None = Field(None, description="The decimal mark; guessed unless given.")

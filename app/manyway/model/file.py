@@ -15,17 +15,14 @@ from manyway.model.codec import flatten, rebuild
 from manyway.model.model import Model
 from manyway.model.report import Report
 from manyway.spec import TrainSpec
-from manyway.tables.columns import CategoryColumn, MatrixColumn, NumberColumn
-from manyway.tables.one_hot import OneHot
-from manyway.tables.preprocess import Preprocessor
-from manyway.tables.schema import InputColumn, Schema
+from manyway.tables.parts import STORED_PARTS
 
 FORMAT_VERSION = 1
 
 # All that a file can name. These names and their fields are the format: a change needs a new version.
 _PARTS = (
     *(Model, TrainSpec, Report, Classifier),
-    *(Schema, InputColumn, NumberColumn, MatrixColumn, CategoryColumn, Preprocessor, OneHot),
+    *STORED_PARTS,
     *(LinearMachines, KernelMachines, Kernel, Decoder),
 )
 _ALLOWED: dict[str, type] = {part.__name__: part for part in _PARTS}
