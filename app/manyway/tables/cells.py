@@ -3,6 +3,8 @@
 import math
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -92,10 +94,25 @@ def category_key(value: Any, decimal: str | None = ".") -> str:
     return text
 
 
+def look_alike(values: Sequence[Any]) -> list[Any]:
+    """Those values that differ from another only as `loose_key` overlooks."""
+    spellings = Counter(map(loose_key, values))
+    return [value for value in values if spellings[loose_key(value)] > 1]
+
+
+def loose_key(value: Any) -> str:
+    """What is left of a value without its case, letter width, outer punctuation and leading zeros."""
+    text = unicodedata.normalize("NFKC", category_key(value) or str(value))
+    return " ".join(text.casefold().split()).strip(" .'\"").lstrip("0")
+
+
 def distinct_cells(column: pa.ChunkedArray) -> tuple[list[Any], np.ndarray]:
     """The distinct values, and each row's position among them."""
     encoded = pc.dictionary_encode(column, null_encoding="encode").combine_chunks()
-    return encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
+    values = encoded.dictionary
+    if pa.types.is_float32(values.type):
+        values = values.cast(pa.string()).cast(pa.float64())  # 0.1, not 0.10000000149
+    return values.to_pylist(), encoded.indices.to_numpy()
 
 
 def plain_numbers(column: pa.ChunkedArray, decimal: str | None) -> np.ndarray | None:

@@ -1,7 +1,6 @@
 """The columns that are not features: labels, row weights and groups."""
 
 import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -17,6 +16,8 @@ from manyway.tables.cells import (
     cell_text,
     column_numbers,
     distinct_cells,
+    look_alike,
+    loose_key,
     number_readings,
 )
 from manyway.tables.table import Table, listed
@@ -151,11 +152,6 @@ def _check_classes(column: str, classes: Sequence[Label]) -> None:
         )
 
 
-def _loosely(label: Label) -> str:
-    """What is left of a label without its case, outer punctuation and leading zeros."""
-    return (category_key(label) or str(label)).casefold().strip(" .'\"").lstrip("0")
-
-
 def _doubts(column: str, classes: Sequence[Label]) -> list[str]:
     warnings = []
     if gaps := [label for label in classes if str(label).lower() in MISSING | {"none"}]:
@@ -163,8 +159,7 @@ def _doubts(column: str, classes: Sequence[Label]) -> list[str]:
             f"In {column!r}, each of {listed(gaps)} is taken as a class. "
             "If it means no label, upload the file with it in the `missing` option."
         )
-    spellings = Counter(map(_loosely, classes))
-    if alike := [label for label in classes if spellings[_loosely(label)] > 1]:
+    if alike := look_alike(classes):
         warnings.append(f"In {column!r}, labels that look alike are separate classes: {listed(alike, 10)}.")
     return warnings
 
@@ -178,8 +173,8 @@ def _empty_warning(column: str, codes: np.ndarray) -> list[str]:
 def _nothing_matches(column: str, labels: list[str], classes: Sequence[Label]) -> InvalidInput:
     if not labels:
         return InvalidInput("no_labels", f"Column {column!r} is empty; scoring needs labelled rows.")
-    class_like = {_loosely(label): label for label in classes}
-    guess = {label: class_like[_loosely(label)] for label in labels if _loosely(label) in class_like}
+    class_like = {loose_key(label): label for label in classes}
+    guess = {label: class_like[loose_key(label)] for label in labels if loose_key(label) in class_like}
     example = orjson.dumps(guess or {labels[0]: classes[0]}).decode()
     return InvalidInput(
         "labels_do_not_match",

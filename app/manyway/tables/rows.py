@@ -18,9 +18,9 @@ LABELS = "labels"
 MOST_ABSENT_CELLS = 20_000_000
 
 
-def table_from_rows(rows: Sequence[Any], labels: Sequence[Any] | None = None) -> Table:
+def table_from_rows(rows: Sequence[Any], labels: Sequence[Any] | None = None, first_row: int = 0) -> Table:
     """Objects give named columns and arrays give `column_1`, …; `labels` becomes a column of that name."""
-    columns = _columns_of_objects(rows) if rows_are_objects(rows) else _columns_of_arrays(rows)
+    columns = (_columns_of_objects if rows_are_objects(rows) else _columns_of_arrays)(rows, first_row)
     if labels is not None:
         if LABELS in columns:
             raise InvalidInput("invalid_rows", "The rows have a key `labels`; drop it, or the list `labels`.")
@@ -62,29 +62,34 @@ def packed_numbers(rows: Sequence[Sequence[Any]], width: int) -> np.ndarray | No
     return np.ndarray((len(rows), width), np.float64, packed)
 
 
-def column_of_values(values: Sequence[Any], name: str) -> Column:
+def column_of_values(values: Sequence[Any], name: str, first_row: int = 0) -> Column:
     kinds = set(map(type, values)) - {type(None)}
     if kinds & {list, dict}:
-        return _matrix_of_lists(values, name)
+        return _matrix_of_lists(values, name, first_row)
     if kinds in ({str}, {int}, {bool}, {float}, {int, float}):
         with suppress(OverflowError, pa.ArrowInvalid):  # integers too large for Arrow keep their text
             return pa.chunked_array([values])
     return pa.chunked_array([list(map(cell_text, values))], pa.string())
 
 
-def _matrix_of_lists(values: Sequence[Any], name: str) -> np.ndarray:
+def _matrix_of_lists(values: Sequence[Any], name: str, first_row: int) -> np.ndarray:
     width = len(values[0]) if isinstance(values[0], list) else 0
     matrix = packed_numbers(values, width) if width else None
     if matrix is None:
+        faults = (
+            packed_numbers([value], width) is None if width else isinstance(value, list | dict)
+            for value in values
+        )
+        row = first_row + next(position for position, is_fault in enumerate(faults) if is_fault)
         raise InvalidInput(
             "nested_value",
-            f"Column {name!r} holds objects or uneven lists. Give each row a number, text, "
+            f"Row {row + 1} of column {name!r} holds an object or an uneven list. Give each row a number, text, "
             "a boolean or null, or give all rows equally long lists of numbers.",
         )
     return matrix
 
 
-def _columns_of_objects(rows: Sequence[dict[str, Any]]) -> dict[str, Column]:
+def _columns_of_objects(rows: Sequence[dict[str, Any]], first_row: int) -> dict[str, Column]:
     names = dict.fromkeys(chain.from_iterable(rows))
     if len(names) * len(rows) - sum(map(len, rows)) > MOST_ABSENT_CELLS:
         raise TooLarge(
@@ -92,22 +97,23 @@ def _columns_of_objects(rows: Sequence[dict[str, Any]]) -> dict[str, Column]:
             f"The rows have {len(names)} different keys, which leaves more than {MOST_ABSENT_CELLS:,} "
             "cells empty; give every row the same keys.",
         )
-    return {name: column_of_values([row.get(name) for row in rows], name) for name in names}
+    return {name: column_of_values([row.get(name) for row in rows], name, first_row) for name in names}
 
 
-def _columns_of_arrays(rows: Sequence[Sequence[Any]]) -> dict[str, Column]:
+def _columns_of_arrays(rows: Sequence[Sequence[Any]], first_row: int) -> dict[str, Column]:
     width = len(rows[0])
     names = position_names(width)
     matrix = None if bool in map(type, rows[0]) else packed_numbers(rows, width)
     if matrix is not None and not (np.abs(matrix) >= LARGEST_EXACT_INTEGER).any():
         return {name: pa.chunked_array([values]) for name, values in zip(names, matrix.T.copy(), strict=True)}
-    for position, row in enumerate(rows):
+    for position, row in enumerate(rows, first_row):
         if len(row) != width:
             raise InvalidInput(
-                "wrong_row_length", f"Row {position + 1} has {len(row)} values but row 1 has {width}."
+                "wrong_row_length",
+                f"Row {position + 1} has {len(row)} values but row {first_row + 1} has {width}.",
             )
     by_name = zip(names, zip(*rows, strict=True), strict=True)
-    return {name: column_of_values(values, name) for name, values in by_name}
+    return {name: column_of_values(values, name, first_row) for name, values in by_name}
 
 
 def _table(columns: dict[str, Column]) -> Table:

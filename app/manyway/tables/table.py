@@ -21,6 +21,7 @@ class Table:
     default_target: str | None = None
     decimal: str | None = "."  # settles cells like 1,234; None if the file gives no clue
     typed: bool = True  # whether the format tells the text "1" from the number 1
+    first_row: int = 0  # how many rows of the file come before these; messages add it to row numbers
 
     @property
     def names(self) -> list[str]:
@@ -49,7 +50,7 @@ class Table:
         return self._map(lambda column: column[indices] if is_matrix(column) else column.take(indices))
 
     def slice(self, start: int, stop: int) -> "Table":
-        return self._map(lambda column: column[start:stop])
+        return replace(self._map(lambda column: column[start:stop]), first_row=self.first_row + start)
 
     def _map(self, change: Callable[[Any], Column]) -> "Table":
         return replace(self, columns={name: change(column) for name, column in self.columns.items()})

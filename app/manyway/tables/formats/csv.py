@@ -1,9 +1,9 @@
 """Delimited text. Arrow reads the cells, all as text."""
 
-import csv
-import io
 import re
-from collections import deque
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -12,30 +12,46 @@ from pyarrow import csv as arrow_csv
 
 from manyway.errors import InvalidInput
 from manyway.tables.formats.csv_layout import SAMPLE_CHARACTERS, Layout, find_layout
-from manyway.tables.formats.source import Source
+from manyway.tables.formats.source import Source, whole_records
 from manyway.tables.table import Table, listed, position_names
 
 BLOCK_BYTES = 1 << 22
 MOST_COLUMNS = 100_000
 
 
-def read_csv(source: Source) -> Table:
-    text = source.text()
-    _check_is_csv(text)
-    layout = find_layout(text, source)
-    cells = _drop_empty_rows(_read_cells(text, layout))
-    if cells.num_rows == 0:
-        raise InvalidInput("no_rows", "The file has a header but no rows of data.")
+def read_csv(source: Source) -> Iterator[Table]:
+    pieces = source.texts()
+    head = next(pieces)
+    _check_is_csv(head)
+    return read_delimited(head, pieces, find_layout(head, source), source)
+
+
+def read_delimited(head: str, rest: Iterator[str], layout: Layout, source: Source) -> Iterator[Table]:
+    """A table for each piece of the text, which begins with `head`."""
+    if layout.width > MOST_COLUMNS:
+        raise InvalidInput("too_many_columns", f"A table has at most {MOST_COLUMNS:,} columns; send an npz.")
+    # With one column, an empty line is a row with an empty cell, and is owed a prediction.
+    keep_empty = layout.width == 1 and source.expected is not None
+    line = head.count("\n", 0, layout.start) + 1
+    end_of = partial(_end_of_records, separator=layout.separator)
+    for body, is_last in whole_records(head[layout.start :], rest, end_of):
+        if is_last:
+            _check_quotes(body, layout, line)
+        cells = _read_cells(body.rstrip() if keep_empty and is_last else body, layout, line, keep_empty)
+        if cells.num_rows:
+            table = _named(cells, layout, source)
+            yield _without_total(table) if is_last else table
+        if not is_last:
+            line += body.count("\n")
+
+
+def _named(cells: pa.Table, layout: Layout, source: Source) -> Table:
     warnings = list(layout.warnings)
     if layout.header is None:
         columns = _columns_by_position(cells, source)
     else:
         columns = _columns_by_header(cells, layout.header, warnings)
-    table = Table(columns, tuple(warnings), decimal=layout.decimal, typed=False)
-    if _ends_in_total(table):
-        warnings.append("The last row is a total, and is left out.")
-        table = Table(columns, tuple(warnings), decimal=layout.decimal, typed=False).slice(0, -1)
-    return table
+    return Table(columns, tuple(warnings), decimal=layout.decimal, typed=False)
 
 
 def _check_is_csv(text: str) -> None:
@@ -45,17 +61,16 @@ def _check_is_csv(text: str) -> None:
         )
     if re.match(r'\s*(\[\s*[\[{]|\{\s*")', text):
         raise InvalidInput(
-            "invalid_csv", "The file looks like JSON, not CSV; set the `format` option to json."
+            "invalid_csv", "The file looks like JSON, not CSV; set the `format` option to json or jsonl."
         )
+    if re.match(r"(?i)(\s*+%.*+\n)*+\s*@relation\s", text):
+        raise InvalidInput("invalid_csv", "The file looks like ARFF; set the `format` option to arff.")
+    if re.match(r"[+-]?[\d.]+( (qid|\d+):-?[\d.e-]+){3}", text):
+        raise InvalidInput("invalid_csv", "The file looks like LIBSVM; set the `format` option to libsvm.")
 
 
-def _read_cells(text: str, layout: Layout) -> pa.Table:
-    if layout.width > MOST_COLUMNS:
-        raise InvalidInput("too_many_columns", f"A CSV has at most {MOST_COLUMNS:,} columns; send an npz.")
-    body = _tidy(text[layout.start :], layout.separator)
-    quoted = '"' in body
-    if quoted and body.count('"') % 2:
-        _check_quotes(body, layout)
+def _read_cells(text: str, layout: Layout, line: int, keep_empty: bool) -> pa.Table:
+    body = _tidy(text, layout.separator)
     names = position_names(layout.width)
     ragged: list[Any] = []
 
@@ -70,7 +85,10 @@ def _read_cells(text: str, layout: Layout) -> pa.Table:
             pa.BufferReader(body.encode(errors="replace") or b"\n"),
             arrow_csv.ReadOptions(column_names=names, block_size=max(BLOCK_BYTES, 2000 * layout.width)),
             arrow_csv.ParseOptions(
-                delimiter=layout.separator, newlines_in_values=quoted, invalid_row_handler=judge
+                delimiter=layout.separator,
+                newlines_in_values='"' in body,
+                ignore_empty_lines=not (keep_empty and body),
+                invalid_row_handler=judge,
             ),
             arrow_csv.ConvertOptions(
                 check_utf8=False,
@@ -81,40 +99,49 @@ def _read_cells(text: str, layout: Layout) -> pa.Table:
         )
     except pa.ArrowInvalid as error:
         if ragged:
-            raise _ragged_row(ragged[0], text, layout) from None
+            raise _ragged_row(ragged[0], text, layout, line) from None
         raise InvalidInput("invalid_csv", f"The CSV cannot be read ({error}); check its quotes.") from None
     if any(space in body for space in " \t\xa0" if space != layout.separator):
-        return pa.table([_trim(column) for column in cells.columns], names)
-    return cells
+        cells = pa.table([_trim(column) for column in cells.columns], names)
+    return cells if keep_empty else _drop_empty_rows(cells)
 
 
 def _tidy(body: str, separator: str) -> str:
     """Remove the spaces that Arrow would take for cells, or that would hide an opening quote from it."""
     if separator == " ":
         return re.sub(r"(?m)^ | (?=\r?$)", "", re.sub(" +", " ", body))
-    if f'{separator} "' in body[:SAMPLE_CHARACTERS]:
+    if '"' in body and f'{separator} "' in body:
         return re.sub(rf'(?m)(?:^|(?<={re.escape(separator)})) *("[^"]*(?:""[^"]*)*")', r"\1", body)
     return body
 
 
-def _check_quotes(body: str, layout: Layout) -> None:
+def _end_of_records(text: str, separator: str) -> int:
+    """Where the last whole record ends: at a line break outside quotes."""
+    stop = len(text) - text.endswith("\r")  # its line feed may be in the next piece
+    if '"' not in text:
+        return max(text.rfind("\n"), text.rfind("\r", 0, stop)) + 1
+    mark = re.escape(separator)
+    inside_cell, quoted = rf'(?<=[^{mark}\r\n])(?<!{mark} )"', '"[^"]*+(?:""[^"]*+)*+"'
+    records = re.compile(rf'(?:(?:[^"\r\n]++|{inside_cell}|{quoted})*+[\r\n])*+').match(text, 0, stop)
+    return records.end() if records else 0
+
+
+def _check_quotes(body: str, layout: Layout, line: int) -> None:
     """Arrow lets a quote that is never closed swallow the rest of the file."""
-    reader = csv.reader(io.StringIO(body, newline=""), delimiter=layout.separator, strict=True)
-    last_whole: deque[int] = deque([0], maxlen=1)
-    try:
-        last_whole.extend(reader.line_num for _ in reader)
-    except csv.Error:
-        raise InvalidInput(
-            "invalid_csv",
-            f"A quote in line {last_whole[0] + 1} of the data is not closed; close it, or double it.",
-        ) from None
+    if '"' in body and body.count('"') % 2:
+        end = _end_of_records(body + "\n", layout.separator)
+        if end < len(body):
+            line += body.count("\n", 0, end)
+            raise InvalidInput(
+                "invalid_csv", f"A quote in line {line} is not closed; close it, or double it."
+            )
 
 
-def _ragged_row(row: Any, text: str, layout: Layout) -> InvalidInput:
+def _ragged_row(row: Any, text: str, layout: Layout, first_line: int) -> InvalidInput:
     found = re.search(
         rf"(?m)^{re.escape(row.text[:1000])}{'' if len(row.text) > 1000 else chr(13) + '?$'}", text
     )
-    line = f"Line {text.count(chr(10), 0, found.start()) + 1}" if found else "A line"
+    line = f"Line {text.count(chr(10), 0, found.start()) + first_line}" if found else "A line"
     return InvalidInput(
         "ragged_row",
         f"{line} ({listed([row.text])}) has {row.actual_columns} cells where others have {layout.width}. "
@@ -173,6 +200,14 @@ def _columns_by_header(cells: pa.Table, header: list[str], warnings: list[str]) 
     if renamed:
         warnings.append(f"Columns with an empty or repeated name are called {listed(renamed)}.")
     return columns
+
+
+def _without_total(table: Table) -> Table:
+    if not _ends_in_total(table):
+        return table
+    return replace(
+        table.slice(0, -1), warnings=(*table.warnings, "The last row is a total, and is left out.")
+    )
 
 
 def _ends_in_total(table: Table) -> bool:

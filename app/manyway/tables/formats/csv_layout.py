@@ -11,7 +11,7 @@ from manyway.errors import InvalidInput
 from manyway.tables.alignment import loose_name
 from manyway.tables.cells import NO_NUMBER, number_readings
 from manyway.tables.formats.source import Source
-from manyway.tables.table import position_names
+from manyway.tables.table import listed, position_names
 
 SEPARATORS = "\t;,|"
 SAMPLE_ROWS = 200
@@ -40,11 +40,12 @@ class _Record:
         return sum(map(bool, self.cells))
 
 
-def find_layout(text: str, source: Source) -> Layout:
+def find_layout(text: str, source: Source, separator: str | None = None) -> Layout:
     declared = re.match(r'"?sep=(.)"?[^\S\r\n]*(\r\n?|\n)', text, re.IGNORECASE)
     start = declared.end() if declared else 0
     head = _head(text)
-    separator = declared[1] if declared and declared[1].isascii() else _find_separator(head)
+    if separator is None:
+        separator = declared[1] if declared and declared[1].isascii() else _find_separator(head)
     records = [record for record in _records(head, start, separator) if record.filled]
     if not records:
         raise InvalidInput("no_rows", "The file is empty.")
@@ -63,7 +64,12 @@ def find_layout(text: str, source: Source) -> Layout:
     header = records[0].cells if has_header else None
     if has_header:
         start, records = records[0].end, records[1:]
-    decimal = source.options.decimal or _find_decimal(records, separator)
+        if _starts_with_units(records, source):
+            warnings.append(
+                f"Skipped the row of units under the header: {listed(filter(None, records[0].cells))}."
+            )
+            start, records = records[0].end, records[1:]
+    decimal = source.options.decimal or find_decimal([record.cells for record in records], separator)
     return Layout(separator, width, header, start, decimal, warnings)
 
 
@@ -131,10 +137,14 @@ def _is_number(text: str) -> bool:
     return text.isdigit() or bool(number_readings(text))
 
 
-def _sample_columns(records: list[_Record], width: int) -> dict[int, list[str]]:
+def _mostly_numbers(cells: list[str]) -> bool:
+    return sum(map(_is_number, cells[:10])) > len(cells[:10]) / 2
+
+
+def _sample_columns(rows: list[list[str]], width: int) -> dict[int, list[str]]:
     """The cells that are not missing, in the first and last few columns."""
     positions = {*range(width)[: SAMPLE_COLUMNS // 2], *range(width)[-SAMPLE_COLUMNS // 2 :]}
-    rows = [record.cells for record in records if len(record.cells) >= width]
+    rows = [row for row in rows if len(row) >= width]
     return {at: [row[at] for row in rows if row[at].lower() not in NO_NUMBER] for at in positions}
 
 
@@ -147,10 +157,10 @@ def _guess_header(records: list[_Record], source: Source) -> tuple[bool, bool]:
         if 2 * len(matches) > len(first) or (len(matches) > 1 and not any(map(_is_number, matches))):
             return True, True
     words_over_numbers, numbers_over_numbers, recurs = 0, 0, []
-    for position, cells in _sample_columns(records[1:], len(first)).items():
+    for position, cells in _sample_columns([record.cells for record in records[1:]], len(first)).items():
         if not cells or first[position].lower() in NO_NUMBER:
             continue
-        if sum(map(_is_number, cells[:10])) > len(cells[:10]) / 2:
+        if _mostly_numbers(cells):
             numbers_over_numbers += _is_number(first[position])
             words_over_numbers += not _is_number(first[position])
         elif len(set(cells)) <= len(cells) / 2:
@@ -168,11 +178,26 @@ def _guess_header(records: list[_Record], source: Source) -> tuple[bool, bool]:
     return words_over_numbers > 0 or not numbers_over_numbers, False
 
 
-def _find_decimal(records: list[_Record], separator: str) -> str | None:
+def _starts_with_units(records: list[_Record], source: Source) -> bool:
+    """Whether the first record is like `mm,,kg`: no number, words above numbers, and nothing that recurs."""
+    if len(records) < 2 or any(re.match(r"\W*\d(?!/[^\W\d])", cell) for cell in records[0].cells):
+        return False
+    first = records[0].cells
+    columns = _sample_columns([record.cells for record in records[1:]], len(first))
+    words = {at: first[at] for at in columns if first[at].lower() not in NO_NUMBER}
+    if any(word in columns[at] or word in source.options.missing for at, word in words.items()):
+        return False
+    units = [word for at, word in words.items() if _mostly_numbers(columns[at])]
+    bracketed = any(unit[0] in "([" for unit in units)
+    return bracketed or len(set(units)) > 1 or (len(first) > 1 and len(units) == len(words) > 0)
+
+
+def find_decimal(rows: list[list[str]], separator: str) -> str | None:
     """The mark that columns of numbers use where only one reading is possible."""
     marks: set[str] = set()
-    if separator != "," or any("," in "".join(record.cells) for record in records):
-        for cells in _sample_columns(records, len(records[0].cells) if records else 0).values():
+    has_commas = any("," in "".join(row) for row in rows)
+    if separator != "," or has_commas:
+        for cells in _sample_columns(rows, len(rows[0]) if rows else 0).values():
             readings = [number_readings(cell) for cell in set(cells) if not cell.isdigit()]
             if all(readings):
                 marks.update(mark for each in readings if len(each) == 1 for mark in each)
@@ -180,4 +205,4 @@ def _find_decimal(records: list[_Record], separator: str) -> str | None:
         return marks.pop()
     if separator == ";" or marks:
         return None
-    return "." if separator == "," or not any("," in "".join(record.cells) for record in records) else None
+    return "." if separator == "," or not has_commas else None

@@ -1,5 +1,6 @@
 """JSON files: rows as objects or arrays, bare or under a key, or columns as lists."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -11,12 +12,21 @@ from manyway.tables.rows import LABELS, table_from_lists, table_from_rows
 from manyway.tables.table import Table
 
 
-def read_json(source: Source) -> Table:
+def read_json(source: Source) -> Iterator[Table]:
     try:
         # This parser, unlike orjson, keeps long integers and takes the NaN that Python writes.
         document = from_json(source.text().encode())
     except ValueError as error:
-        raise InvalidInput("invalid_json", f"The file is not valid JSON: {error}.") from None
+        hint = (
+            " For one object a line, set the `format` option to jsonl."
+            if "trailing char" in str(error)
+            else ""
+        )
+        raise InvalidInput("invalid_json", f"The file is not valid JSON: {error}.{hint}") from None
+    yield _read_document(document)
+
+
+def _read_document(document: Any) -> Table:
     if isinstance(document, list):
         return table_from_rows(document)
     if isinstance(document, dict):

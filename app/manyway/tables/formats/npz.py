@@ -1,43 +1,64 @@
-"""NumPy archives: a matrix `X`, and one-dimensional arrays as further columns."""
+"""NumPy files: a matrix `X`, and in an archive one-dimensional arrays as further columns."""
 
 import io
 import math
 import zlib
+from collections.abc import Iterator
 from tokenize import TokenError
-from zipfile import BadZipFile, ZipFile, ZipInfo
+from typing import IO
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 import pyarrow as pa
 from numpy.lib import format as npy
 
 from manyway.errors import InvalidInput
-from manyway.tables.formats.source import Source, too_large
+from manyway.tables.formats.source import Source
 from manyway.tables.table import Column, Table, listed
 
 _DAMAGE = (BadZipFile, EOFError, OSError, RuntimeError, SyntaxError, TokenError, ValueError, zlib.error)
 
 
-def read_npz(source: Source) -> Table:
+def read_npz(source: Source) -> Iterator[Table]:
     try:
-        with ZipFile(io.BytesIO(source.data)) as archive:
+        with ZipFile(io.BytesIO(source.data())) as archive:
             members = {member.filename.removesuffix(".npy"): member for member in archive.infolist()}
-            if sum(_declared_size(archive, member) for member in members.values()) > source.max_bytes:
-                raise too_large(source.max_bytes)
-            arrays = {name: npy.read_array(archive.open(member)) for name, member in members.items()}
-            return _table(arrays)
+            source.check_size(sum(_declared_size(archive.open(each), name) for name, each in members.items()))
+            table = _table({name: npy.read_array(archive.open(each)) for name, each in members.items()})
     except _DAMAGE:
         raise InvalidInput("invalid_npz", "The file is not a whole npz; save it with numpy.savez.") from None
+    yield table
 
 
-def _declared_size(archive: ZipFile, member: ZipInfo) -> int:
+def read_npy(source: Source) -> Iterator[Table]:
+    data = source.data()
+    try:
+        source.check_size(_declared_size(io.BytesIO(data), "X"))
+        matrix = npy.read_array(io.BytesIO(data))
+    except _DAMAGE:
+        raise InvalidInput("invalid_npy", "The file is not a whole npy; save it with numpy.save.") from None
+    if not _is_number_matrix(matrix):
+        raise InvalidInput(
+            "invalid_npy",
+            f"An npy needs a matrix of numbers, a row per example; this one is {matrix.dtype} of shape "
+            f"{matrix.shape}. For a single row, use .reshape(1, -1).",
+        )
+    yield _table({"X": matrix})
+
+
+def _is_number_matrix(array: np.ndarray) -> bool:
+    return array.ndim >= 2 and array.size > 0 and array.dtype.kind in "biuf"
+
+
+def _declared_size(file: IO[bytes], name: str) -> int:
     """Judge an array by its header, before any of it is read."""
-    with archive.open(member) as file:
+    with file:
         first_version = npy.read_magic(file) == (1, 0)
         shape, _, dtype = (npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0)(file)
-    if dtype.kind not in "biufSU" or min(shape, default=0) < 0:
+    if dtype.kind not in "biufSUM" or min(shape, default=0) < 0:
         raise InvalidInput(
             "invalid_npz",
-            f"Array {member.filename!r} has dtype {dtype}, but only numbers, booleans and strings are read; "
+            f"Array {name!r} has dtype {dtype}, but only numbers, booleans, strings and dates are read; "
             "convert it with .astype(float) or .astype(str).",
         )
     return math.prod(shape) * max(dtype.itemsize, 1)
@@ -45,7 +66,7 @@ def _declared_size(archive: ZipFile, member: ZipInfo) -> int:
 
 def _table(arrays: dict[str, np.ndarray]) -> Table:
     matrix = arrays.get("X")
-    if matrix is None or matrix.ndim < 2 or matrix.size == 0 or matrix.dtype.kind in "SU":
+    if matrix is None or not _is_number_matrix(matrix):
         raise InvalidInput(
             "invalid_npz",
             f"An npz needs a matrix of numbers named X, a row per example; this one has {listed(arrays)}. "
@@ -76,6 +97,8 @@ def _numbers(array: np.ndarray) -> np.ndarray:
 def _column(array: np.ndarray) -> pa.ChunkedArray:
     if array.dtype.kind in "SU":
         return pa.chunked_array([array.tolist()], pa.string())
+    if array.dtype.kind == "M":
+        return pa.chunked_array([pa.array(np.datetime_as_string(array, "auto"), mask=np.isnat(array))])
     if array.dtype.kind == "b":
         return pa.chunked_array([array])
     return pa.chunked_array([_numbers(array)])

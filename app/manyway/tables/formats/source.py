@@ -1,34 +1,130 @@
-"""What every reader is given."""
+"""What every reader is given: a file, unpacked and decoded in pieces of a bounded size."""
 
+import codecs
+import gzip
+import zlib
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
 
 from manyway.errors import InvalidInput, TooLarge
 from manyway.spec import ReadOptions
 from manyway.tables.schema import Schema
 
+GZIP_MAGIC = b"\x1f\x8b"
+FORMAT_BY_MAGIC = {
+    b"PK\x03\x04": "xlsx or npz",
+    b"PAR1\x15": "parquet",
+    b"ARROW1\0": "arrow",
+    b"\xff\xff\xff\xff": "arrow",
+    b"\x93NUMPY": "npy",
+}
+OLD_WORKBOOK_MAGIC = b"\xd0\xcf\x11\xe0"
+UNPACK_BYTES = 1 << 20
+
 
 @dataclass(frozen=True)
 class Source:
-    data: bytes
+    path: Path
     options: ReadOptions
     max_bytes: int
     expected: Schema | None
+    piece_bytes: int | None  # None asks for the whole file as one table
+
+    def check_size(self, size: int) -> None:
+        if size > self.max_bytes:
+            raise TooLarge(
+                "too_large", f"Unpacked, the file is over the limit of {self.max_bytes:,} bytes; send less."
+            )
+
+    def data(self) -> bytes:
+        if self._gzipped():
+            return b"".join(self._unpack(UNPACK_BYTES))
+        return self.path.read_bytes()
+
+    def open(self) -> pa.NativeFile:
+        return pa.BufferReader(self.data()) if self._gzipped() else pa.OSFile(str(self.path))
 
     def text(self) -> str:
+        return "".join(self.texts())
+
+    def texts(self) -> Iterator[str]:
+        """At least one piece, and no small one at the end."""
         encoding = self.options.encoding or "utf-8"
+        decoder = _decoder(encoding)
+        for position, (piece, is_last) in enumerate(self._pieces()):
+            if position == 0:
+                _check_not_binary(piece)
+            try:
+                text = decoder.decode(piece, is_last)
+            except UnicodeError:
+                raise InvalidInput(
+                    "wrong_encoding",
+                    f"The file is not {encoding} text. Set the `encoding` option, for example to cp1252 or "
+                    "utf-16, or the `format` option if it is not a text file.",
+                ) from None
+            yield text if position else text.removeprefix("\ufeff")
+
+    def _pieces(self) -> Iterator[tuple[bytes, bool]]:
+        if self.piece_bytes is None:
+            yield self.data(), True
+            return
+        pieces = self._unpack(self.piece_bytes)
+        held = next(pieces, b"")
+        for piece in pieces:
+            if len(piece) < self.piece_bytes:
+                held += piece
+            else:
+                yield held, False
+                held = piece
+        yield held, True
+
+    def _gzipped(self) -> bool:
+        with self.path.open("rb") as file:
+            return file.read(2) == GZIP_MAGIC
+
+    def _unpack(self, size: int) -> Iterator[bytes]:
         try:
-            return self.data.decode(encoding).removeprefix("\ufeff")
-        except UnicodeError:
+            with gzip.open(self.path) if self._gzipped() else self.path.open("rb") as file:
+                while piece := file.read(size):
+                    self.check_size(file.tell())
+                    yield piece
+        except (gzip.BadGzipFile, EOFError, zlib.error):
             raise InvalidInput(
-                "wrong_encoding",
-                f"The file is not {encoding} text. Set the `encoding` option, for example to cp1252 or "
-                "utf-16, or the `format` option if it is not a text file.",
-            ) from None
-        except (LookupError, ValueError):
-            raise InvalidInput(
-                "unknown_encoding", f"`encoding` {encoding!r} is unknown; try utf-8, cp1252 or utf-16."
+                "invalid_gzip", "The gzip data is damaged or cut short; send it again."
             ) from None
 
 
-def too_large(max_bytes: int) -> TooLarge:
-    return TooLarge("too_large", f"Unpacked, the file is over the limit of {max_bytes:,} bytes; send less.")
+def whole_records(
+    first: str, rest: Iterator[str], end_of: Callable[[str], int]
+) -> Iterator[tuple[str, bool]]:
+    """Cut pieces of text anew where `end_of` says that a record ends, and tell which is the last."""
+    held = first
+    for piece in rest:
+        if end := end_of(held):
+            yield held[:end], False
+        held = held[end:] + piece
+    yield held, True
+
+
+def _decoder(encoding: str) -> codecs.IncrementalDecoder:
+    try:
+        "".encode(encoding)  # refuses codecs that are not for text, such as zlib
+        return codecs.getincrementaldecoder(encoding)()
+    except (LookupError, ValueError):
+        raise InvalidInput(
+            "unknown_encoding", f"`encoding` {encoding!r} is unknown; try utf-8, cp1252 or utf-16."
+        ) from None
+
+
+def _check_not_binary(start: bytes) -> None:
+    for magic, name in FORMAT_BY_MAGIC.items():
+        if start.startswith(magic):
+            raise InvalidInput("wrong_format", f"The file is not text; set the `format` option to {name}.")
+    if start.startswith(OLD_WORKBOOK_MAGIC):
+        raise InvalidInput(
+            "wrong_format",
+            "The file is an xls or a locked workbook; save it as xlsx, and name that in the `format` option.",
+        )
