@@ -50,7 +50,8 @@ def test_a_test_dataset_is_only_scored():
         table, test_table=table_of(matrix, labels), validation={"type": "test_dataset", "dataset": "t"}
     )
     without = fit(table)
-    assert (model.parameters(), model.temperature) == (without.parameters(), without.temperature)
+    assert model.parameters() == without.parameters()
+    np.testing.assert_array_equal(model.calibrator.curve.log_odds, without.calibrator.curve.log_odds)
     assert (model.report.source, model.report.rows, model.report.rows_seen_in_training) == (
         "test_dataset",
         60,

@@ -2,11 +2,11 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Path, Request
+from fastapi import APIRouter, Path, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from manyway.api import examples
-from manyway.api.bodies import parse, read_json_body
+from manyway.api.bodies import json_response, parse, read_json_body
 from manyway.api.openapi import json_content, request_body
 from manyway.api.parameters import Cursor, Limit, TheService
 from manyway.model.model import Parameters
@@ -55,7 +55,7 @@ async def evaluate_model(id: Reference, request: Request, service: TheService) -
     return await run_in_threadpool(lambda: service.models.evaluate(id, parse(LabelledDataset, body)))
 
 
-@router.get("/{id}/parameters")
-def get_parameters(id: Reference, service: TheService) -> Parameters:
+@router.get("/{id}/parameters", response_model=Parameters)
+def get_parameters(id: Reference, service: TheService) -> Response:
     """Weights and intercepts over the preprocessed features."""
-    return service.models.parameters(id)
+    return json_response(dict(service.models.parameters(id)))

@@ -10,6 +10,7 @@ import numpy as np
 from manyway.engine.decoders import Decoder
 from manyway.engine.machines import Kernel, KernelMachines, LinearMachines
 from manyway.errors import InvalidInput
+from manyway.model.calibrator import Calibrator, Curve, Cutoffs
 from manyway.model.classifier import Classifier
 from manyway.model.codec import flatten, rebuild
 from manyway.model.model import Model
@@ -21,7 +22,7 @@ FORMAT_VERSION = 1
 
 # All that a file can name. These names and their fields are the format: a change needs a new version.
 _PARTS = (
-    *(Model, TrainSpec, Report, Classifier),
+    *(Model, TrainSpec, Report, Classifier, Calibrator, Curve, Cutoffs),
     *STORED_PARTS,
     *(LinearMachines, KernelMachines, Kernel, Decoder),
 )

@@ -7,11 +7,15 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from manyway.engine.machines import LinearMachines
+from manyway.errors import InvalidInput
+from manyway.model.answers import Answers
+from manyway.model.calibrator import Calibrator, to_probabilities
 from manyway.model.classifier import Classifier
 from manyway.model.codec import flatten
-from manyway.model.prediction import Prediction, to_probabilities
+from manyway.model.explanation import explain
+from manyway.model.prediction import Prediction
 from manyway.model.report import Report
-from manyway.spec import Label, TrainSpec
+from manyway.spec import Label, PredictOptions, TrainSpec
 from manyway.tables.features import Features
 from manyway.tables.schema import Schema
 
@@ -36,13 +40,13 @@ class Predictor:
     classes: list[int] | list[str]
     schema: Schema
     classifier: Classifier
-    temperature: float
+    calibrator: Calibrator | None
     training_hashes: np.ndarray  # of the training rows' features: sorted, distinct
 
     def predict(self, features: Features, threads: int = 1) -> Prediction:
         scores = self.classifier.scores(features, threads)
         warnings = self.classifier.preprocessor.notes(features)
-        return Prediction(self.classes, scores, to_probabilities(scores, self.temperature), warnings)
+        return Prediction(self.classes, scores, to_probabilities(scores, self.calibrator), warnings)
 
     def was_trained_on(self, features: Features) -> np.ndarray:
         """For each row, whether a training row had the same features."""
@@ -62,9 +66,36 @@ class Model(Predictor):
         document, arrays = flatten(self)
         return len(document) + sum(array.nbytes for array in arrays)
 
+    def check_options(self, options: PredictOptions) -> None:
+        if options.coverage is not None and self.calibrator is None:
+            raise InvalidInput(
+                "needs_validation",
+                "`coverage` needs scores of held-out rows, and this model has none; "
+                "train it with a `validation` other than `none`, on several rows of each class.",
+            )
+
+    def answer(self, features: Features, options: PredictOptions, threads: int = 1) -> Answers:
+        self.check_options(options)
+        explanations = cutoff = None
+        if options.explain is not None:
+            explanations = explain(self.classifier, self.classes, features, options.explain)
+        prediction = self.predict(features, threads)
+        warnings = prediction.warnings
+        if options.coverage is not None and self.calibrator:
+            cutoffs = self.calibrator.cutoffs
+            cutoff = cutoffs.at(options.coverage)
+            if not cutoffs.allowed_misses(options.coverage):
+                warnings = [
+                    *warnings,
+                    f"The model's {cutoffs.n_rows} held-out rows are too few for a `coverage` of "
+                    f"{options.coverage}, so every set holds all classes; ask for less or train on more rows.",
+                ]
+        return Answers(prediction, options, cutoff, explanations, warnings)
+
     def parameters(self) -> Parameters:
         preprocessor, machines = self.classifier.preprocessor, self.classifier.machines
-        return Parameters(
+        # Not validated, since there can be millions of weights.
+        return Parameters.model_construct(
             classes=list(self.classes),
             features=preprocessor.feature_names(),
             codebook=self.classifier.decoder.codebook.tolist(),

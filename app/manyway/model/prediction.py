@@ -1,20 +1,12 @@
 """One rule for all strategies: the label is the highest score, and probabilities rise with the scores."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from manyway.spec import Label, PredictOptions
-
-
-def to_probabilities(scores: np.ndarray, temperature: float | np.ndarray) -> np.ndarray:
-    """Softmax of scores / temperature, by row."""
-    probabilities = scores - scores.max(axis=1, keepdims=True)
-    probabilities /= temperature
-    np.exp(probabilities, out=probabilities)
-    probabilities /= probabilities.sum(axis=1, keepdims=True)
-    return probabilities
+from manyway.spec import Label
 
 
 @dataclass(frozen=True)
@@ -24,33 +16,25 @@ class Prediction:
     probabilities: np.ndarray  # (n_rows, n_classes)
     warnings: list[str]
 
-    @property
+    @cached_property
     def codes(self) -> np.ndarray:
         """Each row's label as a position in `classes`; the first on a tie."""
         return self.scores.argmax(axis=1)
 
+    @cached_property
+    def confidence(self) -> np.ndarray:
+        """The probability of each row's label."""
+        return self.probabilities[np.arange(len(self.codes)), self.codes]
+
     def labels(self) -> list[Label]:
-        return self._named(self.codes)
+        return self.named(self.codes)
+
+    def named(self, codes: np.ndarray) -> list[Any]:
+        return np.array(self.classes, dtype=object)[codes].tolist()
+
+    def members(self, cutoff: float | np.ndarray) -> np.ndarray:
+        """(n_rows, n_classes): which classes are in each row's label set. The label always is."""
+        return self.probabilities >= np.minimum(cutoff, self.confidence)[:, None]
 
     def take(self, rows: np.ndarray) -> "Prediction":
         return Prediction(self.classes, self.scores[rows], self.probabilities[rows], self.warnings)
-
-    def reply(self, options: PredictOptions) -> dict[str, Any]:
-        """Ready for orjson, which takes only C-ordered arrays."""
-        reply: dict[str, Any] = {"classes": self.classes, "labels": self.labels()}
-        if options.top_k is not None:
-            top = np.argsort(-self.scores, axis=1, kind="stable")[:, : options.top_k]
-            reply["top_labels"] = self._named(top)
-            if options.probabilities:
-                reply["top_probabilities"] = np.ascontiguousarray(
-                    np.take_along_axis(self.probabilities, top, axis=1)
-                )
-        elif options.probabilities:
-            reply["probabilities"] = np.ascontiguousarray(self.probabilities)
-        if options.scores:
-            reply["scores"] = np.ascontiguousarray(self.scores)
-        reply["warnings"] = self.warnings
-        return reply
-
-    def _named(self, codes: np.ndarray) -> list[Any]:
-        return np.array(self.classes, dtype=object)[codes].tolist()

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from manyway.spec import Label
+from manyway.spec import Label, Method
 
 Source = Literal["cross_validation", "holdout", "test_dataset", "training"]
 
@@ -21,6 +21,40 @@ class Abstention(BaseModel):
     threshold: float
     answered: float = Field(description="Share of rows whose confidence reaches the threshold.")
     accuracy: float | None = Field(description="Among those rows.")
+
+
+class Confusion(BaseModel):
+    label: Label
+    predicted: Label
+    rows: int
+    share: float = Field(description="Of the rows with this true label.")
+
+
+class ReliabilityBin(BaseModel):
+    rows: int
+    confidence: float = Field(description="The mean probability of these rows' predicted labels.")
+    accuracy: float
+
+
+class SetReport(BaseModel):
+    coverage: float = Field(description="As asked for.")
+    covered: float = Field(description="Share of rows whose set holds the true label.")
+    mean_size: float
+
+
+class ColumnImportance(BaseModel):
+    column: str
+    importance: float = Field(description="The column's share of all contributions to explanations, by size.")
+
+
+class LeaderboardEntry(BaseModel):
+    strategy: Method = Field(discriminator="type")
+    score: float = Field(description="By the report's `metric`, on held-out rows.")
+    interval: tuple[float, float]
+    rows: int = Field(description="Held-out rows that the candidate was scored on.")
+    fit_seconds: float
+    predict_seconds_per_row: float
+    chosen: bool
 
 
 class FitReport(BaseModel):
@@ -44,7 +78,7 @@ class Metrics(BaseModel):
     rows: int
     correct: int
     accuracy: float
-    accuracy_interval: tuple[float, float] = Field(description="Wilson's 95% interval.")
+    accuracy_interval: tuple[float, float] = Field(description="Wilson's 95% interval, widened for groups.")
     baseline_accuracy: float = Field(description="Of always answering the commonest label of these rows.")
     balanced_accuracy: float
     macro_f1: float
@@ -53,6 +87,8 @@ class Metrics(BaseModel):
     classes: list[Label]
     confusion_matrix: list[list[int]] = Field(description="True class by row, predicted class by column.")
     per_class: list[ClassReport]
+    most_confused: list[Confusion] = Field(description="The commonest mistakes, the commonest first.")
+    reliability: list[ReliabilityBin] = Field(description="The bins of `calibration_error` that have rows.")
     abstention: list[Abstention]
     unseen_labels: dict[str, int] = Field(description="Rows by label that the model lacks; counted as wrong.")
 
@@ -60,6 +96,10 @@ class Metrics(BaseModel):
 class Report(Metrics):
     source: Source = Field(description="Which rows were scored.")
     calibrated: bool
+    sets: list[SetReport] | None = Field(description="How label sets do; null unless `calibrated`.")
+    important_columns: list[ColumnImportance] = Field(description="The most important first.")
+    leaderboard: list[LeaderboardEntry] | None = Field(None, description="The candidates of a search.")
+    metric: str | None = Field(None, description="What the search chose by.")
     fit: FitReport
     codebook: CodebookReport | None = Field(None, description="For strategies made of binary machines.")
     predict_seconds: float = Field(description="For all scored rows.")

@@ -1,72 +1,115 @@
-"""Temperature scaling: one positive number T, so that softmax(scores / T) is as sure as it is right.
+"""Fitting the curve that makes probabilities as sure as they are right.
 
-T minimises the log loss of held-out rows, weighted as in fitting: it could undo the tilt that weights ask
-for only by flattening everything. There are two guards. As in Platt's method, a share 1 / (rows + 2) of each
-row counts as wrong, so that rows that are all right do not drive T to zero. And a row's loss is
-capped, so that one wild row cannot flatten every probability. The loss is then not convex, so it is
-tabulated on a grid of temperatures; sums over that one table give every cross-fit as well.
+The curve's slopes minimise the log loss of held-out rows, weighted as in fitting. Equal slopes are
+temperature scaling, and a prior pulls them that way, so few rows fit little more than a temperature.
+There are two guards. As in Platt's method, a share 1 / (rows + 2) of each row counts as wrong, so that rows
+that are all right do not lead to certainty. And gaps are capped, so that one wild row cannot sway the fit.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
+from manyway.model.calibrator import Calibrator, Curve, Cutoffs
 from manyway.training.held_out import N_PARTS, HeldOut
 
-LEAST_PROBABILITY = 1e-6
-# One number needs only so many rows.
-ENOUGH_SCORES, ENOUGH_ROWS = 100_000, 2_000
-# log2 of (typical spread of a row's scores) / T: from nearly uniform to sharper than any data supports.
-GRID_STEP = 0.5
-GRID = np.arange(-7, 12 + GRID_STEP, GRID_STEP)
+# A handful of slopes need only so many rows.
+ENOUGH_SCORES, ENOUGH_ROWS = 80_000, 1_000
+# The curve bends at these quantiles of the runner-up's gap; most mistakes have small gaps.
+BENDS = (0.03, 0.15, 0.5, 0.9)
+WIDEST_GAP = 4  # times a typical row's widest
+STIFFNESS = 2.0  # the precision of the prior on the log-ratio of neighbouring slopes
+LOG_SLOPE_RANGE = (-7.0, 12.0)  # per widest gap: from nearly uniform to sharper than any data supports
+MOST_STEPS, SETTLED = 25, 0.02
+LAST_DROP = 200.0  # in log-odds, after which the curve is flat
 
 
 @dataclass(frozen=True)
 class Calibration:
-    temperature: float
-    cross_fitted: np.ndarray  # (n_rows, 1): for each row, a temperature fitted without its group
+    calibrator: Calibrator
+    probabilities: np.ndarray  # (n_rows, n_classes), each row's by a curve fitted without its part
 
 
 def calibrate(scores: np.ndarray, held_out: HeldOut, seed: int) -> Calibration | None:
     """None if no row can tell: one whose class its fold never saw says nothing of the final model."""
-    labels, parts = held_out.labels, held_out.parts
     rows = np.flatnonzero(held_out.weights)
     if not len(rows):
         return None
     enough = max(ENOUGH_ROWS, ENOUGH_SCORES // scores.shape[1])
     if len(rows) > enough:
         rows = np.random.default_rng(seed).choice(rows, enough, replace=False)
-    gaps = scores[rows] - scores[rows].max(axis=1, keepdims=True)
-    spread = float(np.median(-gaps.mean(axis=1))) or 1.0
-    true_probabilities = _tabulate_true_probabilities(gaps / spread, labels[rows])
-
-    # A column for each fit: all but part 0, all but part 1, …, and last all rows.
-    included = parts[rows, None] != np.arange(N_PARTS + 1)
-    n_included, weights = included.sum(axis=0), included * held_out.weights[rows, None]
-    if_right = -np.log(true_probabilities + LEAST_PROBABILITY) @ weights
-    if_wrong = -np.log(1 - true_probabilities + LEAST_PROBABILITY) @ weights
-    losses = if_right + (if_wrong - if_right) / (n_included + 2)
-    temperatures = np.array([spread / 2 ** _minimum_on_grid(column) for column in losses.T])
-    temperatures[n_included == 0] = 1.0
-    return Calibration(float(temperatures[-1]), temperatures[parts, None])
+    *without_part, curve = _fit_curves(scores[rows], held_out.take(rows))
+    probabilities = np.empty(scores.shape)
+    for part, others_curve in enumerate(without_part):
+        own = np.flatnonzero(held_out.parts == part)
+        probabilities[own] = others_curve.probabilities(scores[own])
+    # By the stored curve, so that new rows which tie with a cutoff, as whole-number scores do, reach it.
+    cutoffs = Cutoffs.of(curve.probabilities(scores)[np.arange(len(scores)), held_out.labels])
+    return Calibration(Calibrator(curve, cutoffs), probabilities)
 
 
-def _tabulate_true_probabilities(gaps: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """(len(GRID), n_rows): the probability of each row's class at each temperature."""
-    # Classes first makes the sums fast; the floor is far below what the sharpest temperature tells apart.
-    by_class = np.ascontiguousarray(np.maximum(gaps.T, -1e9), dtype=np.float32)
-    true_cells = labels * len(labels) + np.arange(len(labels))
-    table = np.empty((len(GRID), len(labels)))
-    for step, sharpness in enumerate((2**GRID).tolist()):
-        odds = np.exp(np.maximum(by_class * sharpness, -80))  # subnormal results would be slow
-        table[step] = odds.take(true_cells) / odds.sum(axis=0)
-    return table
+def _fit_curves(scores: np.ndarray, rows: HeldOut) -> list[Curve]:
+    """On all rows but part 0, all but part 1, …, and last on all."""
+    gaps = scores.max(axis=1) - np.ascontiguousarray(scores.T)  # classes first makes the sums fast
+    unit = float(np.median(gaps.max(axis=0))) or 1.0
+    gaps = np.minimum(gaps / unit, WIDEST_GAP)
+    runner_up = np.partition(gaps, 1, axis=0)[1]
+    bends = np.unique(np.append(0, np.quantile(runner_up, BENDS, method="lower")))
+    bends = bends[bends < WIDEST_GAP]
+
+    included = rows.parts != np.arange(N_PARTS + 1)[:, None]
+    counts, weights = included.sum(axis=1, keepdims=True), included * rows.weights
+    weights = weights * counts / np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
+    if_right = weights @ _stretches(gaps[rows.labels, np.arange(len(scores))], bends).T
+    if_wrong = weights @ _stretches(runner_up, bends).T
+    observed = if_right + (if_wrong - if_right) / (counts + 2)
+    slopes = _fit_slopes(_stretches(gaps, bends), weights.astype(np.float32), observed)
+    return [_curve(bends * unit, fitted / unit) for fitted in slopes]
 
 
-def _minimum_on_grid(losses: np.ndarray) -> float:
-    """The lowest point of the parabola through the lowest loss and its neighbours."""
-    lowest = int(losses.argmin())
-    if lowest in (0, len(GRID) - 1):
-        return GRID[lowest]
-    left, right = losses[[lowest - 1, lowest + 1]] - losses[lowest]
-    return GRID[lowest] + GRID_STEP * (left - right) / (2 * (left + right))
+def _stretches(gaps: np.ndarray, bends: np.ndarray) -> np.ndarray:
+    """(n_bends, *gaps.shape): how much of each gap lies between a bend and the next."""
+    shape = (-1,) + (1,) * gaps.ndim
+    starts, lengths = bends.reshape(shape), np.diff(bends, append=WIDEST_GAP).reshape(shape)
+    return np.clip(gaps - starts, 0, lengths).astype(np.float32)
+
+
+def _fit_slopes(stretches: np.ndarray, weights: np.ndarray, observed: np.ndarray) -> np.ndarray:
+    """(n_fits, n_bends), by Fisher scoring on the slopes' logarithms, which keeps them positive."""
+    n_bends = len(stretches)
+    differences = np.diff(np.eye(n_bends), axis=0)
+    prior = STIFFNESS * differences.T @ differences
+    products = (stretches[:, None] * stretches).reshape(n_bends**2, -1)
+    log_slopes = np.full(observed.shape, 1.5)
+    for _ in range(MOST_STEPS):
+        slopes = np.exp(log_slopes)
+        expected, covariance = _moments(slopes, stretches, products, weights)
+        gradient = slopes * (observed - expected) + log_slopes @ prior
+        curvature = slopes[:, :, None] * covariance * slopes[:, None, :] + prior + 1e-3 * np.eye(n_bends)
+        step = np.linalg.solve(curvature, gradient[:, :, None])[:, :, 0]
+        step /= np.maximum(1, np.abs(step).max(axis=1, keepdims=True))
+        log_slopes, before = np.clip(log_slopes - step, *LOG_SLOPE_RANGE), log_slopes
+        if np.abs(log_slopes - before).max() < SETTLED:
+            break
+    return np.exp(log_slopes)
+
+
+def _moments(
+    slopes: np.ndarray, stretches: np.ndarray, products: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each fit, the mean and covariance of a row's stretches over its classes, summed over rows."""
+    n_fits, n_bends = slopes.shape
+    log_odds = -slopes.astype(np.float32) @ stretches.reshape(n_bends, -1)
+    np.maximum(log_odds, -40, out=log_odds)  # subnormal results would be slow
+    odds = np.exp(log_odds, out=log_odds).reshape(n_fits, *stretches.shape[1:])
+    totals = odds.sum(axis=1, keepdims=True)
+    means = np.einsum("fcr,bcr->fbr", odds, stretches) / totals
+    odds *= weights[:, None] / totals
+    squares = (odds.reshape(n_fits, -1) @ products.T).reshape(n_fits, n_bends, n_bends)
+    weighted = means * weights[:, None]
+    return weighted.sum(axis=2), squares - weighted @ means.transpose(0, 2, 1)
+
+
+def _curve(bends: np.ndarray, slopes: np.ndarray) -> Curve:
+    gaps = np.append(bends, bends[-1] + LAST_DROP / slopes[-1])
+    return Curve(gaps, np.append(0, -np.cumsum(np.diff(gaps) * slopes)))

@@ -1,4 +1,4 @@
-"""Scoring a fitted model on another labelled table."""
+"""Judging a model on held-out rows, its training rows or another labelled table."""
 
 import time
 from dataclasses import dataclass
@@ -7,15 +7,29 @@ import numpy as np
 
 from manyway.engine.machines import KernelMachines
 from manyway.errors import InvalidInput
+from manyway.model.calibrator import Cutoffs, to_probabilities
 from manyway.model.model import Model, Predictor
-from manyway.model.report import CodebookReport, FitReport, Metrics, Report, Source
+from manyway.model.prediction import Prediction
+from manyway.model.report import (
+    CodebookReport,
+    ColumnImportance,
+    FitReport,
+    LeaderboardEntry,
+    Metrics,
+    Report,
+    SetReport,
+    Source,
+)
 from manyway.spec import Label
 from manyway.tables.features import Features
 from manyway.tables.labels import EMPTY, match_labels
 from manyway.tables.schema import Schema
 from manyway.tables.table import Table, listed
+from manyway.training.calibration import Calibration
 from manyway.training.examples import Examples
-from manyway.training.metrics import measure
+from manyway.training.held_out import N_PARTS, HeldOut
+from manyway.training.metrics import COVERAGES, measure, measure_sets
+from manyway.training.validation import Plan
 
 MOST_SCORING_WORK, FEWEST_SAMPLED_ROWS = 10**10, 2000
 
@@ -36,28 +50,49 @@ class Assessment:
     metrics: Metrics
     predict_seconds: float
     warnings: list[str]
+    sets: list[SetReport] | None = None
     rows_seen_in_training: int | None = None
 
     def report(
-        self, fit: FitReport, calibrated: bool, codebook: CodebookReport | None, training_warnings: list[str]
+        self,
+        *,
+        fit: FitReport,
+        calibrated: bool,
+        codebook: CodebookReport | None,
+        important_columns: list[ColumnImportance],
+        leaderboard: list[LeaderboardEntry] | None,
+        metric: str | None,
+        warnings: list[str],
     ) -> Report:
+        """The whole report, given the fields that come from training."""
         return Report(
             **dict(self.metrics),
             source=self.source,
             calibrated=calibrated,
+            sets=self.sets,
+            important_columns=important_columns,
+            leaderboard=leaderboard,
+            metric=metric,
             fit=fit,
             codebook=codebook,
             predict_seconds=self.predict_seconds,
             rows_seen_in_training=self.rows_seen_in_training,
-            warnings=list(dict.fromkeys([*training_warnings, *self.warnings])),
+            warnings=list(dict.fromkeys([*warnings, *self.warnings])),
         )
 
 
 def evaluate(model: Model, table: Table, label_map: dict[str, Label], threads: int = 1) -> Report:
     assert model.spec.target is not None
     rows = read_labelled_rows(table, model.schema, model.spec.target, model.classes, label_map)
+    trained = model.report
     return assess_test_rows(model, rows, threads).report(
-        model.report.fit, model.report.calibrated, model.report.codebook, []
+        fit=trained.fit,
+        calibrated=trained.calibrated,
+        codebook=trained.codebook,
+        important_columns=trained.important_columns,
+        leaderboard=trained.leaderboard,
+        metric=trained.metric,
+        warnings=[],
     )
 
 
@@ -75,6 +110,34 @@ def read_labelled_rows(
     return LabelledRows(
         schema.read(table), matched.codes, matched.unseen, [*table.warnings, *matched.warnings]
     )
+
+
+def assess_held_out_rows(
+    classes: list[int] | list[str],
+    plan: Plan,
+    rows: HeldOut,
+    scores: np.ndarray,
+    calibration: Calibration | None,
+    predict_seconds: float,
+) -> Assessment:
+    """`rows` and `scores` are of the rows that the plan's splits hold out, one split after another."""
+    probabilities = calibration.probabilities if calibration else to_probabilities(scores, None)
+    prediction = Prediction(classes, scores, probabilities, [])
+    groups = plan.groups[np.concatenate([split.held_out for split in plan.splits])]
+    metrics = measure(prediction, rows.labels, {}, groups)
+    sets = _cross_fitted_sets(prediction, rows) if calibration else None
+    return Assessment(plan.method.type, metrics, predict_seconds, plan.warnings, sets)
+
+
+def _cross_fitted_sets(prediction: Prediction, rows: HeldOut) -> list[SetReport]:
+    """Each part's sets are cut by the other parts."""
+    of_truth = prediction.probabilities[np.arange(len(rows.labels)), rows.labels]
+    by_part = [Cutoffs.of(of_truth[rows.parts != part]) for part in range(N_PARTS)]
+    cutoffs = np.array([[others.at(coverage) for others in by_part] for coverage in COVERAGES])
+    return [
+        measure_sets(prediction, rows.labels, coverage, cutoff[rows.parts])
+        for coverage, cutoff in zip(COVERAGES, cutoffs, strict=True)
+    ]
 
 
 def assess_training_rows(predictor: Predictor, examples: Examples, threads: int, seed: int) -> Assessment:
@@ -97,11 +160,15 @@ def assess_test_rows(predictor: Predictor, rows: LabelledRows, threads: int) -> 
     prediction = predictor.predict(rows.features, threads)
     seconds = time.perf_counter() - began
     labelled = np.flatnonzero(rows.labels != EMPTY)
-    metrics = measure(prediction.take(labelled), rows.labels[labelled], rows.unseen)
+    prediction, labels = prediction.take(labelled), rows.labels[labelled]
+    metrics, sets = measure(prediction, labels, rows.unseen), None
+    if predictor.calibrator:
+        cutoffs = predictor.calibrator.cutoffs
+        sets = [measure_sets(prediction, labels, coverage, cutoffs.at(coverage)) for coverage in COVERAGES]
     warnings = [*rows.warnings, *prediction.warnings]
     if seen := int(predictor.was_trained_on(rows.features)[labelled].sum()):
         warnings.append(
             f"{seen} of the {metrics.rows} scored rows have the same features as a training row. "
             "Unless such repeats are natural, the figures are too good."
         )
-    return Assessment("test_dataset", metrics, seconds, warnings, seen)
+    return Assessment("test_dataset", metrics, seconds, warnings, sets, seen)

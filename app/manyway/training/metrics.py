@@ -5,21 +5,27 @@ import math
 import numpy as np
 
 from manyway.model.prediction import Prediction
-from manyway.model.report import Abstention, ClassReport, Metrics
+from manyway.model.report import Abstention, ClassReport, Confusion, Metrics, ReliabilityBin, SetReport
 
 Z_95 = 1.959963984540054
 CALIBRATION_BINS = 15
 LEAST_PROBABILITY = 1e-15
 THRESHOLDS = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
+COVERAGES = (0.9, 0.95, 0.99)
+MOST_CONFUSIONS = 10
 
 
-def measure(prediction: Prediction, labels: np.ndarray, unseen: dict[str, int]) -> Metrics:
+def measure(
+    prediction: Prediction, labels: np.ndarray, unseen: dict[str, int], groups: np.ndarray | None = None
+) -> Metrics:
     """A negative entry of `labels` is a label that the model lacks; `unseen` counts those by label."""
     n_rows, n_classes = prediction.scores.shape
     predicted = prediction.codes
     is_right = predicted == labels
     correct = int(is_right.sum())
-    confidence = prediction.probabilities[np.arange(n_rows), predicted]
+    confidence = prediction.confidence
+    reliability = _reliability(confidence, is_right)
+    worth = 1.0 if groups is None else _worth_of_a_row(is_right, groups)
     known = np.flatnonzero(labels >= 0)
     cells = labels[known].astype(np.int64) * n_classes + predicted[known]
     confusion = np.bincount(cells, minlength=n_classes**2).reshape(n_classes, n_classes)
@@ -29,21 +35,35 @@ def measure(prediction: Prediction, labels: np.ndarray, unseen: dict[str, int]) 
         rows=n_rows,
         correct=correct,
         accuracy=correct / n_rows,
-        accuracy_interval=wilson_interval(correct, n_rows),
+        accuracy_interval=wilson_interval(correct * worth, n_rows * worth),
         baseline_accuracy=max([*(entry.rows for entry in per_class), *unseen.values()]) / n_rows,
         balanced_accuracy=_mean([entry.recall for entry in per_class] + always_missed),
         macro_f1=_mean([entry.f1 for entry in per_class] + always_missed),
         log_loss=_log_loss(prediction.probabilities[known, labels[known]]),
-        calibration_error=_calibration_error(confidence, is_right),
+        calibration_error=sum(bin.rows * abs(bin.confidence - bin.accuracy) for bin in reliability) / n_rows,
         classes=list(prediction.classes),
         confusion_matrix=confusion.tolist(),
         per_class=per_class,
+        most_confused=_most_confused(prediction.classes, confusion),
+        reliability=reliability,
         abstention=[_abstention(confidence, is_right, threshold) for threshold in THRESHOLDS],
         unseen_labels=unseen,
     )
 
 
-def wilson_interval(correct: int, n_rows: int) -> tuple[float, float]:
+def measure_sets(
+    prediction: Prediction, labels: np.ndarray, coverage: float, cutoff: float | np.ndarray
+) -> SetReport:
+    members = prediction.members(cutoff)
+    known = np.flatnonzero(labels >= 0)
+    return SetReport(
+        coverage=coverage,
+        covered=np.count_nonzero(members[known, labels[known]]) / len(labels),
+        mean_size=np.count_nonzero(members) / len(labels),
+    )
+
+
+def wilson_interval(correct: float, n_rows: float) -> tuple[float, float]:
     centre = correct + Z_95**2 / 2
     radius = Z_95 * math.sqrt(correct * (n_rows - correct) / n_rows + Z_95**2 / 4)
     total = n_rows + Z_95**2
@@ -51,6 +71,30 @@ def wilson_interval(correct: int, n_rows: int) -> tuple[float, float]:
         (centre - radius) / total if correct else 0.0,
         (centre + radius) / total if correct < n_rows else 1.0,
     )
+
+
+def _worth_of_a_row(is_right: np.ndarray, groups: np.ndarray) -> float:
+    """In independent rows: less than 1 as far as the rows of a group are right or wrong together."""
+    accuracy = is_right.mean()
+    if accuracy in (0, 1):  # nothing shows how far that is, so assume the worst
+        return len(groups) / float(np.square(np.bincount(groups)).sum())
+    surprises = is_right - accuracy
+    by_row, by_group = np.square(surprises).sum(), np.square(np.bincount(groups, surprises)).sum()
+    return float(by_row / max(by_row, by_group))
+
+
+def _most_confused(classes: list[int] | list[str], confusion: np.ndarray) -> list[Confusion]:
+    labels, answers = np.nonzero(confusion - np.diag(confusion.diagonal()))
+    commonest = np.argsort(-confusion[labels, answers], kind="stable")[:MOST_CONFUSIONS]
+    return [
+        Confusion(
+            label=classes[label],
+            predicted=classes[answer],
+            rows=int(confusion[label, answer]),
+            share=confusion[label, answer] / confusion[label].sum(),
+        )
+        for label, answer in zip(labels[commonest], answers[commonest], strict=True)
+    ]
 
 
 def _per_class(
@@ -74,9 +118,14 @@ def _log_loss(true_probabilities: np.ndarray) -> float | None:
     return _ratio(float(losses.sum()), len(losses))
 
 
-def _calibration_error(confidence: np.ndarray, is_right: np.ndarray) -> float:
+def _reliability(confidence: np.ndarray, is_right: np.ndarray) -> list[ReliabilityBin]:
     bins = np.minimum((confidence * CALIBRATION_BINS).astype(np.intp), CALIBRATION_BINS - 1)
-    return float(np.abs(np.bincount(bins, confidence - is_right)).sum() / len(confidence))
+    sums = (np.bincount(bins, values).tolist() for values in (None, confidence, is_right))
+    return [
+        ReliabilityBin(rows=rows, confidence=sure / rows, accuracy=right / rows)
+        for rows, sure, right in zip(*sums, strict=True)
+        if rows
+    ]
 
 
 def _abstention(confidence: np.ndarray, is_right: np.ndarray, threshold: float) -> Abstention:

@@ -5,19 +5,18 @@ from dataclasses import replace
 import numpy as np
 
 from manyway.model.model import Model, Predictor
-from manyway.model.prediction import Prediction, to_probabilities
 from manyway.model.report import FitReport
 from manyway.spec import Auto, AutoValidation, CrammerSinger, Method, Scale, Softmax, TrainSpec
 from manyway.tables.table import listed
 from manyway.training.calibration import calibrate
 from manyway.training.check import read_checked_data
-from manyway.training.evaluate import Assessment, assess_test_rows, assess_training_rows
+from manyway.training.evaluate import assess_held_out_rows, assess_test_rows, assess_training_rows
 from manyway.training.examples import Examples
 from manyway.training.executor import Executor, Progress
 from manyway.training.fitting import FinalTask, Trial, TrialTask, Workbench, fit_final, run_trial
 from manyway.training.held_out import describe_codebook, finished_decoder, held_out_rows, joined_scores
+from manyway.training.importance import important_columns
 from manyway.training.inputs import TrainingInputs
-from manyway.training.metrics import measure
 from manyway.training.strategies import make_recipe
 from manyway.training.validation import Plan, plan_validation
 
@@ -47,16 +46,13 @@ def train(inputs: TrainingInputs, executor: Executor, progress: Progress) -> Mod
         scores = joined_scores(recipe.decoder, trials, rows)
         classifier = replace(classifier, decoder=finished_decoder(classifier.decoder, trials, rows))
         calibration = calibrate(scores, rows, spec.seed)
-        probabilities = to_probabilities(scores, calibration.cross_fitted if calibration else 1.0)
-        metrics = measure(Prediction(examples.classes, scores, probabilities, []), rows.labels, {})
-        assessment = Assessment(
-            plan.method.type, metrics, sum(trial.predict_seconds for trial in trials), plan.warnings
-        )
+        seconds = sum(trial.predict_seconds for trial in trials)
+        assessment = assess_held_out_rows(examples.classes, plan, rows, scores, calibration, seconds)
     predictor = Predictor(
         classes=examples.classes,
         schema=examples.schema,
         classifier=classifier,
-        temperature=calibration.temperature if calibration else 1.0,
+        calibrator=calibration.calibrator if calibration else None,
         training_hashes=np.unique(row_hashes),
     )
     if data.test_rows:
@@ -71,7 +67,15 @@ def train(inputs: TrainingInputs, executor: Executor, progress: Progress) -> Mod
     return Model(
         **vars(predictor),
         spec=_resolved_spec(spec, examples, recipe.method, plan, classifier.preprocessor.scale),
-        report=assessment.report(fit, calibration is not None, codebook, warnings),
+        report=assessment.report(
+            fit=fit,
+            calibrated=calibration is not None,
+            codebook=codebook,
+            important_columns=important_columns(classifier, examples, executor.threads(), spec.seed),
+            leaderboard=None,
+            metric=None,
+            warnings=warnings,
+        ),
     )
 
 

@@ -1,0 +1,76 @@
+"""A prediction, shaped by the options of a request."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from manyway.model.prediction import Prediction
+from manyway.spec import Label, PredictOptions
+
+
+@dataclass(frozen=True)
+class Answers:
+    prediction: Prediction
+    options: PredictOptions
+    cutoff: float | None  # of the label sets, if `coverage` asks for them
+    explanations: list[dict[str, Any]] | None
+    warnings: list[str]
+
+    @property
+    def codes(self) -> np.ndarray:
+        return self.prediction.codes
+
+    @property
+    def confidence(self) -> np.ndarray:
+        return self.prediction.confidence
+
+    @property
+    def probabilities(self) -> np.ndarray:
+        return self.prediction.probabilities
+
+    @property
+    def scores(self) -> np.ndarray:
+        return self.prediction.scores
+
+    @cached_property
+    def labels(self) -> list[Label | None]:
+        """None where the confidence is below `min_confidence`."""
+        labels = np.array(self.prediction.classes, dtype=object)[self.codes]
+        if self.options.min_confidence:
+            labels[self.confidence < self.options.min_confidence] = None
+        return labels.tolist()
+
+    @cached_property
+    def sets(self) -> list[list[Label]] | None:
+        """The likeliest class first."""
+        if self.cutoff is None:
+            return None
+        rows, codes = np.nonzero(self.prediction.members(self.cutoff))
+        names = self.prediction.named(codes[np.lexsort((-self.scores[rows, codes], rows))])
+        bounds = np.searchsorted(rows, np.arange(len(self.scores) + 1)).tolist()
+        return [names[start:end] for start, end in pairwise(bounds)]
+
+    def reply(self) -> dict[str, Any]:
+        """Ready for orjson, which takes only C-ordered arrays."""
+        options = self.options
+        reply: dict[str, Any] = {"classes": self.prediction.classes, "labels": self.labels}
+        if options.top_k is not None:
+            top = np.argsort(-self.scores, axis=1, kind="stable")[:, : options.top_k]
+            reply["top_labels"] = self.prediction.named(top)
+            if options.probabilities:
+                reply["top_probabilities"] = np.ascontiguousarray(
+                    np.take_along_axis(self.probabilities, top, axis=1)
+                )
+        elif options.probabilities:
+            reply["probabilities"] = np.ascontiguousarray(self.probabilities)
+        if options.scores:
+            reply["scores"] = np.ascontiguousarray(self.scores)
+        if options.coverage is not None:
+            reply["sets"] = self.sets
+        if options.explain is not None:
+            reply["explanations"] = self.explanations
+        reply["warnings"] = self.warnings
+        return reply

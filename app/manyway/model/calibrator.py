@@ -1,0 +1,63 @@
+"""From scores to probabilities and label sets, as learned from held-out rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+# Ranks are kept this many to a tenfold step, so a set misses at most 1% less often than it may.
+RANKS_PER_DECADE = 250
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A falling broken line from a score's gap to the row's top score to its log-odds against the label."""
+
+    gaps: np.ndarray  # rising from 0
+    log_odds: np.ndarray  # falling from 0
+
+    def probabilities(self, scores: np.ndarray) -> np.ndarray:
+        return _normalised(np.interp(scores.max(axis=1, keepdims=True) - scores, self.gaps, self.log_odds))
+
+
+@dataclass(frozen=True)
+class Cutoffs:
+    """Order statistics of the probabilities that held-out rows gave their true class."""
+
+    n_rows: int
+    ranks: np.ndarray  # rising from 0
+    probabilities: np.ndarray  # the rank-th smallest; 0 for rank 0
+
+    @classmethod
+    def of(cls, true_probabilities: np.ndarray) -> "Cutoffs":
+        n_rows = len(true_probabilities)
+        steps = 10 ** np.arange(0, np.log10(n_rows + 1), 1 / RANKS_PER_DECADE)
+        ranks = np.unique(np.append(steps, [0, n_rows]).astype(np.int64).clip(max=n_rows))
+        return cls(n_rows, ranks, np.append(0.0, np.sort(true_probabilities))[ranks])
+
+    def allowed_misses(self, coverage: float) -> int:
+        """The conformal rank: a new row falls below it at most 1 − coverage of the time."""
+        return int((self.n_rows + 1) * (1 - coverage) + 1e-9)  # 1 − 0.9 is a hair under 0.1
+
+    def at(self, coverage: float) -> float:
+        """The least probability of a class in a label set."""
+        kept = np.searchsorted(self.ranks, self.allowed_misses(coverage), side="right") - 1
+        return float(self.probabilities[kept])
+
+
+@dataclass(frozen=True)
+class Calibrator:
+    curve: Curve
+    cutoffs: Cutoffs
+
+
+def to_probabilities(scores: np.ndarray, calibrator: Calibrator | None) -> np.ndarray:
+    """Without a calibrator, the softmax of the scores."""
+    if calibrator:
+        return calibrator.curve.probabilities(scores)
+    return _normalised(scores - scores.max(axis=1, keepdims=True))
+
+
+def _normalised(log_odds: np.ndarray) -> np.ndarray:
+    odds = np.exp(log_odds, out=log_odds)
+    odds /= odds.sum(axis=1, keepdims=True)
+    return odds

@@ -1,0 +1,47 @@
+"""The columns that move a model's answers most: their explanations, averaged over a sample of rows."""
+
+import numpy as np
+from scipy import sparse
+
+from manyway.engine.machines import LinearMachines
+from manyway.model.classifier import Classifier
+from manyway.model.contributions import split_leads
+from manyway.model.report import ColumnImportance
+from manyway.training.examples import Examples
+
+MOST_COLUMNS = 20
+FEWEST_ROWS, MOST_ROWS = 50, 500
+# What the sample may hold, counting for each row its features, machines and support vectors.
+MOST_CELLS = 200_000
+
+
+def important_columns(
+    classifier: Classifier, examples: Examples, threads: int, seed: int
+) -> list[ColumnImportance]:
+    preprocessor, n_rows = classifier.preprocessor, len(examples.labels)
+    rows = np.random.default_rng(seed).choice(
+        n_rows, min(n_rows, _affordable_rows(classifier)), replace=False
+    )
+    matrix = preprocessor.transform(examples.features.take(rows))
+    by_feature = split_leads(classifier, matrix, threads).contributions
+    columns = preprocessor.columns
+    by_column = sparse.csr_array(
+        (by_feature.data, preprocessor.column_of_feature[by_feature.indices], by_feature.indptr),
+        shape=(len(rows), len(columns)),
+    )
+    by_column.sum_duplicates()
+    sizes = np.bincount(by_column.indices, np.abs(by_column.data), len(columns))
+    largest = np.argsort(-sizes, kind="stable")[:MOST_COLUMNS]
+    total = sizes.sum()
+    return [
+        ColumnImportance(column=columns[position], importance=sizes[position] / total)
+        for position in largest[sizes[largest] > 0]
+    ]
+
+
+def _affordable_rows(classifier: Classifier) -> int:
+    machines, preprocessor = classifier.machines, classifier.preprocessor
+    cells = len(machines.intercepts) + (0 if preprocessor.is_sparse else len(preprocessor.offsets))
+    if not isinstance(machines, LinearMachines):
+        cells += machines.support.shape[0]
+    return int(np.clip(MOST_CELLS // cells, FEWEST_ROWS, MOST_ROWS))
