@@ -1,5 +1,6 @@
 """What a user can ask for, written once for every way in."""
 
+import math
 from functools import reduce
 from operator import or_
 from typing import Annotated, Any, Literal, Self, get_args
@@ -12,6 +13,10 @@ Scale = Literal["auto", "standard", "global", "unit_norm", "none"]
 Rows = list[dict[str, Any] | list[Any]]
 Positive = Annotated[float, Field(ge=1e-12, le=1e12)]
 Scaling = Annotated[float, Field(ge=1e-30, le=1e30)]
+Metric = Literal["accuracy", "balanced_accuracy", "macro_f1", "log_loss"]
+# A list is searched by validation.
+Positives = Positive | Annotated[list[Positive], Field(min_length=1)]
+Scalings = Scaling | Annotated[list[Scaling], Field(min_length=1)]
 Encoder = Literal[
     "random_dense",
     "random_sparse",
@@ -75,21 +80,21 @@ class Solver(Spec):
 class LinearSvm(Solver):
     type: Literal["linear_svm"] = "linear_svm"
     loss: Literal["squared_hinge", "hinge"] = "squared_hinge"
-    C: Positive = 1.0
+    C: Positives = 1.0
     fit_intercept: bool = True
 
 
 class Logistic(Solver):
     type: Literal["logistic"] = "logistic"
-    C: Positive = 1.0
+    C: Positives = 1.0
     fit_intercept: bool = True
 
 
 class KernelSvm(Solver):
     type: Literal["kernel_svm"] = "kernel_svm"
     kernel: Literal["rbf", "polynomial", "linear"] = "rbf"
-    C: Positive = 1.0
-    gamma: Scaling | None = Field(None, description="1 / (features × variance) unless given.")
+    C: Positives = 1.0
+    gamma: Scalings | None = Field(None, description="1 / (features × variance) unless given.")
     width: Scaling | None = Field(None, description="1 / gamma.")
     degree: int = Field(3, ge=1, le=20, description="Of the polynomial (gamma·x·z + coef0)^degree.")
     coef0: float = Field(0.0, ge=-1e12, le=1e12)
@@ -106,11 +111,12 @@ Learner = Annotated[
 
 class Auto(Spec):
     type: Literal["auto"] = "auto"
+    metric: Metric = "accuracy"
 
 
 class Softmax(Solver):
     type: Literal["softmax"] = "softmax"
-    C: Positive | None = Field(None, description="Weight of the summed loss; 1 unless `l2` is given.")
+    C: Positives | None = Field(None, description="Weight of the summed loss; 1 unless `l2` is given.")
     l2: Positive | None = Field(None, description="λ in mean loss + λ‖W‖².")
     fit_intercept: bool = True
     warm_start: str | None = Field(None, description="A model with the same features and classes.")
@@ -122,7 +128,7 @@ class Softmax(Solver):
 
 class CrammerSinger(Solver):
     type: Literal["crammer_singer"] = "crammer_singer"
-    C: Positive = 1.0
+    C: Positives = 1.0
     fit_intercept: bool = True
 
 
@@ -160,7 +166,23 @@ class Ecoc(Spec):
 Method = Softmax | CrammerSinger | OneVsRest | OneVsOne | Ecoc
 
 
-Strategy = Annotated[Auto | Method, Field(discriminator="type"), _by_type(Auto, *get_args(Method))]
+class Compare(Spec):
+    type: Literal["compare"] = "compare"
+    candidates: list[Annotated[Method, Field(discriminator="type"), _by_type(*get_args(Method))]] = Field(
+        min_length=1
+    )
+    metric: Metric = "accuracy"
+
+    @model_validator(mode="after")
+    def _no_warm_start(self) -> Self:
+        if any(getattr(candidate, "warm_start", None) for candidate in self.candidates):
+            raise ValueError("candidates start cold; remove warm_start")
+        return self
+
+
+Strategy = Annotated[
+    Auto | Method | Compare, Field(discriminator="type"), _by_type(Auto, *get_args(Method), Compare)
+]
 
 
 class Preprocess(Spec):
@@ -223,6 +245,24 @@ class TrainSpec(Spec):
     weight: str | None = Field(None, description="A column of row weights.")
     seed: int = Field(0, ge=0, lt=2**32)
     time_limit: float | None = Field(None, gt=0, le=1e9, description="Seconds.")
+
+    @property
+    def is_search(self) -> bool:
+        settings = getattr(self.strategy, "learner", self.strategy)
+        return isinstance(settings, Auto | Compare) or any(
+            isinstance(value, list) and len(value) > 1 for _, value in settings
+        )
+
+    @property
+    def metric(self) -> Metric:
+        return getattr(self.strategy, "metric", "accuracy")
+
+    @property
+    def seconds_allowed(self) -> float:
+        """A search winds itself up at `time_limit`, and gets some grace in which to fit its best."""
+        if self.time_limit is None:
+            return math.inf
+        return self.time_limit + (max(self.time_limit, 10) if self.is_search else 0)
 
 
 class TrainRequest(TrainSpec):

@@ -12,7 +12,11 @@ ROW = {
     "sex": "female",
     "year": 2007,
 }
-TINY = {"dataset": {"rows": [[0], [1], [5], [6]], "labels": [10, 10, 2, 2]}, "validation": "none"}
+TINY = {
+    "dataset": {"rows": [[0], [1], [5], [6]], "labels": [10, 10, 2, 2]},
+    "strategy": "softmax",
+    "validation": "none",
+}
 
 
 def predict(server, **request):
@@ -43,7 +47,7 @@ def test_train_report_and_predict(server, penguins, strategy):
     reply = predict(server, model=model, rows=[ROW], scores=True)
     assert (reply["model_id"], reply["labels"]) == (model, ["Gentoo"])
     assert np.argmax(reply["probabilities"]) == np.argmax(reply["scores"]) == reply["classes"].index("Gentoo")
-    assert len(server.client.get(f"/models/{model}/parameters").json()["weights"]) == 3
+    assert len(server.client.get(f"/models/{model}/parameters").json()["intercepts"]) == 3
 
 
 def test_rows_dataset_and_file_get_the_same_answer(server, penguin_model, penguins, penguins_csv):
@@ -101,7 +105,7 @@ def test_an_idempotency_key_gives_the_first_job_even_after_its_dataset_is_gone(s
 @pytest.mark.parametrize("path", ["/datasets", "/jobs", "/models"])
 def test_pages_add_up_to_the_whole_list(server, path):
     for _ in range(3):
-        server.train(dataset=server.upload(b"x,y\n0,a\n1,a\n5,b\n6,b\n"), target="y", validation="none")
+        server.train(dataset=server.upload(b"x,y\n0,a\n1,a\n5,b\n6,b\n"), target="y")
     pages = [server.client.get(path, params={"limit": 2}).json()]
     while pages[-1]["next"]:
         pages.append(server.client.get(path, params={"limit": 2, "cursor": pages[-1]["next"]}).json())

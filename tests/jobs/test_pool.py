@@ -8,7 +8,11 @@ import pytest
 from manyway.storage.jobs import MAX_CRASHES
 from tests.server import Server, wait_until
 
-TINY = {"dataset": {"rows": [[0], [1], [5], [6]], "labels": list("aabb")}, "validation": "none"}
+TINY = {
+    "dataset": {"rows": [[0], [1], [5], [6]], "labels": list("aabb")},
+    "strategy": "softmax",
+    "validation": "none",
+}
 
 
 @pytest.fixture(scope="module")

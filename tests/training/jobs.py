@@ -39,6 +39,7 @@ def table_of(matrix, labels, **columns):
 
 
 def inputs_of(table, test_table=None, earlier=None, **spec):
+    spec = {"strategy": "softmax", **spec}
     return TrainingInputs(TrainSpec.model_validate(spec), table, test_table, earlier)
 
 

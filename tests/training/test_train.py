@@ -15,11 +15,11 @@ def test_the_resolved_spec_trains_the_same_model_again():
     model = train(TrainingInputs(request, table), LocalExecutor(lambda: 1), lambda share_done: None)
     assert type(model.spec) is TrainSpec
     assert "auto" not in model.spec.model_dump_json()
-    assert (model.spec.target, model.spec.strategy.type, model.spec.strategy.C) == ("labels", "softmax", 1)
+    assert (model.spec.target, model.spec.strategy) == ("labels", model.report.leaderboard[0].strategy)
     again = fit(table, **model.spec.model_dump(mode="json"))
     assert again.spec == model.spec
     assert again.parameters() == model.parameters()
-    assert again.report.confusion_matrix == model.report.confusion_matrix
+    assert again.report.accuracy == pytest.approx(model.report.leaderboard[0].score)
 
 
 @pytest.mark.parametrize(

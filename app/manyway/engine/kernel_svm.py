@@ -3,6 +3,8 @@
 Only the kernel rows that a working set asks for are computed, and at most `CACHE_BYTES` of them are kept.
 """
 
+import time
+from collections.abc import Sequence
 from dataclasses import replace
 from queue import SimpleQueue
 from typing import NamedTuple
@@ -31,6 +33,7 @@ class _Solution(NamedTuple):
     intercept: float
     objective: float
     converged: bool
+    seconds: float
 
 
 class _Workspace:
@@ -42,30 +45,52 @@ class _Workspace:
         self._memory = np.empty(n_slots * most_members, points.terms.dtype)
         self._members = np.empty(0, np.intp)
 
-    def solve(self, members: np.ndarray, signs: np.ndarray, costs: np.ndarray, control: Control) -> _Solution:
+    def solve(
+        self,
+        members: np.ndarray,
+        signs: np.ndarray,
+        weights: np.ndarray,
+        Cs: Sequence[float],
+        control: Control,
+    ) -> list[_Solution]:
+        """For each of the ascending `Cs`. One optimum is a feasible start for the next."""
+        began = time.perf_counter()
         if abs(signs.sum()) == len(signs):
-            return _Solution(members[:0], signs[:0], float(np.sign(signs.sum())), 0.0, True)
+            return [_Solution(members[:0], signs[:0], float(np.sign(signs.sum())), 0.0, True, 0.0)] * len(Cs)
         if not np.array_equal(members, self._members):
             self._take_on(members)
-        bounds = signs * costs
-        dual = Dual(np.zeros(len(signs)), signs.copy(), np.minimum(bounds, 0), np.maximum(bounds, 0))
-        assert control.tol is not None
-        max_steps = control.max_iter or _STEPS_PER_ROW * max(len(signs), 500)
-        n_rounds = _ROUNDS_BETWEEN_REPORTS if len(self._parts) == 1 else 1
-        working, past = np.empty(min(max(len(signs) // 6, 256), 1024), np.int64), Progress()
-        while True:
-            past = advance(
-                dual, self._cache, self._points, members, working, past, control.tol, max_steps, n_rounds
+        betas, residuals, solutions = np.zeros(len(signs)), signs.copy(), []
+        for C in Cs:
+            bounds = C * signs * weights
+            intercept, converged = self._optimise(
+                Dual(betas, residuals, np.minimum(bounds, 0), np.maximum(bounds, 0)), control
             )
+            support, objective = np.flatnonzero(betas), 0.5 * float((betas * (signs + residuals)).sum())
+            solutions.append(
+                _Solution(
+                    members[support],
+                    betas[support],
+                    intercept,
+                    objective,
+                    converged,
+                    time.perf_counter() - began,
+                )
+            )
+        return solutions
+
+    def _optimise(self, dual: Dual, control: Control) -> tuple[float, bool]:
+        """The intercept, and whether the optimum was reached."""
+        members, tol = self._members, control.tol
+        assert tol is not None
+        max_steps = control.max_iter or _STEPS_PER_ROW * max(len(members), 500)
+        n_rounds = _ROUNDS_BETWEEN_REPORTS if len(self._parts) == 1 else 1
+        working, past = np.empty(min(max(len(members) // 6, 256), 1024), np.int64), Progress()
+        while True:
+            past = advance(dual, self._cache, self._points, members, working, past, tol, max_steps, n_rounds)
             if not past.n_working:
-                break
+                return past.intercept, past.violation <= tol
             self._compute_rows(members[working[: past.n_missing]])
-            control.progress(share_done(past.violation / 2, control.tol / 2))
-        support = np.flatnonzero(dual.betas)
-        objective = 0.5 * float((dual.betas * (signs + dual.residuals)).sum())
-        return _Solution(
-            members[support], dual.betas[support], past.intercept, objective, past.violation <= control.tol
-        )
+            control.progress(share_done(past.violation / 2, tol / 2))
 
     def _take_on(self, members: np.ndarray) -> None:
         n_members = len(members)
@@ -86,13 +111,20 @@ class _Workspace:
 def fit_kernel_machines(
     problem: Problem, codebook: np.ndarray, kernel: Kernel, C: float, control: Control
 ) -> Fit:
-    features, costs = dense_if_cheaper(problem.features), C * problem.weights
-    control = replace(control, tol=control.tol or (_TINY_TOL if len(costs) <= _TINY_ROWS else _DEFAULT_TOL))
+    return fit_kernel_path(problem, codebook, kernel, [C], control)[0][0]
+
+
+def fit_kernel_path(
+    problem: Problem, codebook: np.ndarray, kernel: Kernel, Cs: Sequence[float], control: Control
+) -> list[tuple[Fit, float]]:
+    """For each of the ascending `Cs`, the fit and the share of the time that it took to get that far."""
+    features, weights = dense_if_cheaper(problem.features), problem.weights
+    control = replace(control, tol=control.tol or (_TINY_TOL if len(weights) <= _TINY_ROWS else _DEFAULT_TOL))
     # By class, so that a machine reads whole blocks; shuffled within, so that ties fall at random.
-    order = np.random.default_rng(0).permutation(np.flatnonzero(costs))
+    order = np.random.default_rng(0).permutation(np.flatnonzero(weights))
     order = order[np.argsort(problem.labels[order], kind="stable")]
     centre, rows = _prepare_rows(kernel, features[order], control)
-    points, labels, costs = as_points(kernel, rows), problem.labels[order], costs[order]
+    points, labels, weights = as_points(kernel, rows), problem.labels[order], weights[order]
 
     most_members = int((np.abs(codebook) @ np.bincount(labels, minlength=problem.n_classes)).max(initial=1))
     # Where every machine sees every row and products dominate, one cache that all threads fill is quickest.
@@ -102,26 +134,23 @@ def fit_kernel_machines(
     for _ in range(n_spaces):
         spaces.put(_Workspace(points, most_members, CACHE_BYTES // n_spaces, control.threads // n_spaces))
 
-    def solve(machine: int) -> _Solution:
-        def report(share: float) -> None:
-            control.progress((machine + share) / len(codebook))
-
+    def solve(machine: int) -> list[_Solution]:
+        own = control.for_step(machine, len(codebook))
         signs = codebook[machine][labels]
         members, space = np.flatnonzero(signs), spaces.get()
         try:
-            return space.solve(
-                members, signs[members].astype(np.float64), costs[members], replace(control, progress=report)
-            )
+            solutions = space.solve(members, signs[members].astype(np.float64), weights[members], Cs, own)
         finally:
             spaces.put(space)
-            report(1.0)
+        own.progress(1.0)
+        return solutions
 
-    solutions = map_threads(solve, range(len(codebook)), n_spaces)
-    return Fit(
-        _assemble(kernel, centre, rows, solutions),
-        sum(solution.objective for solution in solutions),
-        all(solution.converged for solution in solutions),
-    )
+    by_C = list(zip(*map_threads(solve, range(len(codebook)), n_spaces), strict=True))
+    seconds = [sum(solution.seconds for solution in solutions) + 1e-9 for solutions in by_C]
+    return [
+        (_assemble(kernel, centre, rows, solutions), spent / seconds[-1])
+        for solutions, spent in zip(by_C, seconds, strict=True)
+    ]
 
 
 def default_gamma(problem: Problem) -> float:
@@ -153,7 +182,15 @@ def _prepare_rows(kernel: Kernel, features: Matrix, control: Control) -> tuple[n
     return centre, rows.astype(np.float32 if single else np.float64, copy=False)
 
 
-def _assemble(kernel: Kernel, centre: np.ndarray, rows: Matrix, solutions: list[_Solution]) -> Machines:
+def _assemble(kernel: Kernel, centre: np.ndarray, rows: Matrix, solutions: Sequence[_Solution]) -> Fit:
+    return Fit(
+        _machines(kernel, centre, rows, solutions),
+        sum(solution.objective for solution in solutions),
+        all(solution.converged for solution in solutions),
+    )
+
+
+def _machines(kernel: Kernel, centre: np.ndarray, rows: Matrix, solutions: Sequence[_Solution]) -> Machines:
     """Each support vector once, with its coefficient in every machine."""
     starts = np.cumsum([0, *(len(solution.support) for solution in solutions)])
     betas = np.concatenate([solution.betas for solution in solutions])

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -27,6 +27,10 @@ class Control:
     max_iter: int | None = None
     threads: int = 1
     progress: Callable[[float], None] = lambda share_done: None
+
+    def for_step(self, step: int, n_steps: int) -> "Control":
+        """The same, with progress counted as that of one step among several."""
+        return replace(self, progress=lambda done: self.progress((step + done) / n_steps))
 
 
 @dataclass(frozen=True)

@@ -32,10 +32,14 @@ def map_threads(function: Callable[[Item], Result], items: Sequence[Item], threa
             results[index] = function(items[index])
 
     others = [_POOL.submit(work) for _ in range(min(threads, len(items)) - 1)]
-    work()
-    for other in others:
-        if not other.cancel():
-            other.result()
+    try:
+        work()
+    finally:
+        # After a failure too, no thread may go on unseen.
+        tickets = itertools.count(len(items))
+        for other in others:
+            if not other.cancel():
+                other.result()
     return results
 
 

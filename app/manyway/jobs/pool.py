@@ -1,7 +1,6 @@
 """The worker pool: one thread of the server tends each worker and publishes its results."""
 
 import logging
-import math
 import threading
 import time
 from collections.abc import Callable
@@ -10,6 +9,7 @@ from pathlib import Path
 
 from manyway.jobs.cores import available_cores
 from manyway.jobs.process import WorkerDied, WorkerProcess
+from manyway.spec import TrainSpec
 from manyway.storage.blobs import Blobs
 from manyway.storage.database import Record
 from manyway.storage.jobs import JobRecords
@@ -97,7 +97,7 @@ class Pool:
 
     def _follow(self, job: Record, worker: WorkerProcess, output: Path) -> None:
         """Listen to the worker until the attempt is over; kill it if its result is no longer wanted."""
-        deadline = time.monotonic() + (job.spec["time_limit"] or math.inf)
+        deadline = time.monotonic() + TrainSpec.model_validate(job.spec).seconds_allowed
         next_beat = time.monotonic() + BEAT_SECONDS
         progress = 0.0
         while True:

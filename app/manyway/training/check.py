@@ -9,6 +9,7 @@ from manyway.training.codebooks import check_code
 from manyway.training.evaluate import LabelledRows, read_labelled_rows
 from manyway.training.examples import Examples, read_examples
 from manyway.training.inputs import TrainingInputs
+from manyway.training.search.candidates import list_candidates
 from manyway.training.warm_start import check_warm_start
 
 MOST_CLASSES = 5_000  # the report grows with their square
@@ -28,8 +29,15 @@ def read_checked_data(inputs: TrainingInputs) -> CheckedData:
     spec = inputs.spec
     examples = read_examples(spec, inputs.table)
     _check_class_count(examples)
+    if spec.is_search and isinstance(spec.validation, NoValidation):
+        raise InvalidInput(
+            "needs_validation",
+            "A search (`auto`, which is the default, `compare`, or a list of settings) chooses by held-out "
+            "rows, which validation `none` does not give; name one strategy, such as `softmax`, or validate.",
+        )
     if not isinstance(spec.strategy, Auto):
-        _check_method(spec.strategy, examples, spec.validation)
+        for method in list_candidates(spec.strategy):
+            _check_method(method, examples, spec.validation)
     if inputs.warm_start is not None:
         check_warm_start(inputs.warm_start, examples, spec.preprocess.scale)
     if not isinstance(spec.validation, TestDataset):

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Protocol, TypeVar
 
 from manyway.engine.problem import Control
@@ -45,14 +44,7 @@ class LocalExecutor:
         tasks: Sequence[Task],
         progress: Progress,
     ) -> Iterator[Result]:
-        furthest = 0.0
-
-        def report(tasks_done: int, share_of_task: float) -> None:
-            nonlocal furthest  # a solver's estimate can fall back
-            furthest = max(furthest, (tasks_done + share_of_task) / len(tasks))
-            progress(furthest)
-
         for number, task in enumerate(tasks):
-            result = function(shared, task, Control(threads=self.threads(), progress=partial(report, number)))
-            report(number, 1.0)
-            yield result
+            control = Control(threads=self.threads(), progress=progress).for_step(number, len(tasks))
+            yield function(shared, task, control)
+            control.progress(1.0)

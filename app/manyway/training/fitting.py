@@ -7,16 +7,19 @@ from typing import NamedTuple
 import numpy as np
 
 from manyway.engine.decoders import PLATT_BASED, Decoder
-from manyway.engine.machines import Machines, Matrix
-from manyway.engine.problem import Control, Problem
+from manyway.engine.machines import KernelMachines, Machines, Matrix
+from manyway.engine.problem import Control, Fit, Problem
 from manyway.model.classifier import Classifier, margin_blocks
 from manyway.model.report import FitReport
 from manyway.spec import Scale
 from manyway.tables.preprocess import Preprocessor, fit_preprocessor
 from manyway.training.examples import Examples
+from manyway.training.held_out import Trial
 from manyway.training.splits import Split
-from manyway.training.strategies import Recipe, fit_recipe
+from manyway.training.strategies import Recipe, fit_path, fit_recipe
 from manyway.training.warm_start import carry_over
+
+CELLS_KEPT = 1 << 24
 
 
 class Prepared(NamedTuple):
@@ -27,7 +30,7 @@ class Prepared(NamedTuple):
 
 @dataclass(frozen=True)
 class Workbench:
-    """What the tasks of one job share. The rows prepared last are kept for the next task."""
+    """What the tasks of one job share. Prepared rows are kept for later tasks while they are few."""
 
     examples: Examples
     scale: Scale
@@ -37,9 +40,13 @@ class Workbench:
     def prepared(self, split: int | None = None) -> Prepared:
         """All that comes before the machines, for a split or for all rows."""
         if split not in self._kept:
-            self._kept.clear()
+            if sum(kept.problem.features.size for kept in self._kept.values()) > CELLS_KEPT:
+                self._kept.clear()
             self._kept[split] = self._prepare(None if split is None else self.splits[split])
         return self._kept[split]
+
+    def whole_problem(self) -> Problem:
+        return self.prepared().problem
 
     def _prepare(self, split: Split | None) -> Prepared:
         examples = self.examples
@@ -63,18 +70,8 @@ class FinalTask(NamedTuple):
 
 
 class TrialTask(NamedTuple):
-    recipe: Recipe
+    recipes: list[Recipe]  # one of `paths_along_C`
     split: int
-
-
-@dataclass(frozen=True)
-class Trial:
-    """How a recipe did on the rows that one split holds out."""
-
-    outputs: np.ndarray  # class scores, or margins if the decoder has yet to be fitted on them
-    rows_right: np.ndarray  # (n_machines,)
-    predict_seconds: float
-    converged: bool
 
 
 def fit_final(bench: Workbench, task: FinalTask, control: Control) -> tuple[Classifier, FitReport]:
@@ -92,17 +89,29 @@ def fit_final(bench: Workbench, task: FinalTask, control: Control) -> tuple[Clas
     return Classifier(preprocessor, fit.machines, decoder), report
 
 
-def run_trial(bench: Workbench, task: TrialTask, control: Control) -> Trial:
-    """It starts cold: a warm start's model may have seen the rows held out."""
+def run_trials(bench: Workbench, task: TrialTask, control: Control) -> list[Trial]:
+    """They never start from a warm start's model, which may have seen the rows held out."""
+    fits = fit_path(task.recipes, bench.prepared(task.split).problem, control)
+    return [_judge(bench, task, fit, seconds, control.threads) for fit, seconds in fits]
+
+
+def _judge(bench: Workbench, task: TrialTask, fit: Fit, fit_seconds: float, threads: int) -> Trial:
     _, problem, held_out = bench.prepared(task.split)
-    fit = fit_recipe(task.recipe, problem, control)
-    decoder = _with_reliabilities(task.recipe.decoder, fit.machines, problem, control.threads)
+    decoder = _with_reliabilities(task.recipes[0].decoder, fit.machines, problem, threads)
     labels = bench.examples.labels[bench.splits[task.split].held_out]
+    n_support = fit.machines.support.shape[0] if isinstance(fit.machines, KernelMachines) else 0
     outputs, rows_right, began = [], np.zeros(len(decoder.codebook), np.int64), time.perf_counter()
-    for block, margins in margin_blocks(fit.machines, held_out, control.threads):
+    for block, margins in margin_blocks(fit.machines, held_out, threads):
         outputs.append(margins.astype(np.float32) if decoder.name in PLATT_BASED else decoder.scores(margins))
         rows_right += _is_right(margins, labels[block], decoder.codebook).sum(axis=0)
-    return Trial(np.concatenate(outputs), rows_right, time.perf_counter() - began, fit.converged)
+    return Trial(
+        np.concatenate(outputs),
+        rows_right,
+        n_support,
+        fit_seconds,
+        time.perf_counter() - began,
+        fit.converged,
+    )
 
 
 def _is_right(margins: np.ndarray, labels: np.ndarray, codebook: np.ndarray) -> np.ndarray:

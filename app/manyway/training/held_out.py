@@ -11,10 +11,21 @@ from manyway.engine.platt import fit_platt
 from manyway.model.classifier import row_blocks
 from manyway.model.report import CodebookReport
 from manyway.training.examples import Examples
-from manyway.training.fitting import Trial
-from manyway.training.validation import Plan
+from manyway.training.splits import Split
 
 N_PARTS = 5
+
+
+@dataclass(frozen=True)
+class Trial:
+    """How a recipe did on the rows that one split holds out."""
+
+    outputs: np.ndarray  # class scores, or margins if the decoder has yet to be fitted on them
+    rows_right: np.ndarray  # (n_machines,)
+    n_support: int
+    fit_seconds: float
+    predict_seconds: float
+    converged: bool
 
 
 @dataclass(frozen=True)
@@ -27,18 +38,18 @@ class HeldOut:
         return HeldOut(self.labels[rows], self.weights[rows], self.parts[rows])
 
 
-def held_out_rows(examples: Examples, plan: Plan) -> HeldOut:
+def held_out_rows(examples: Examples, splits: Sequence[Split], groups: np.ndarray) -> HeldOut:
     """The rows that the splits hold out, one split after another."""
     labels, n_classes = examples.labels, len(examples.classes)
-    rows = np.concatenate([split.held_out for split in plan.splits])
+    rows = np.concatenate([split.held_out for split in splits])
     class_was_fitted = np.concatenate(
         [
             np.bincount(labels[split.fitted], minlength=n_classes)[labels[split.held_out]] > 0
-            for split in plan.splits
+            for split in splits
         ]
     )
     weights = examples.class_weights.apply(labels, examples.row_weights)[rows] * class_was_fitted
-    groups = np.unique(plan.groups[rows], return_inverse=True)[1]
+    groups = np.unique(groups[rows], return_inverse=True)[1]
     return HeldOut(
         labels[rows], weights, np.random.default_rng(0).permutation(groups.max() + 1)[groups] % N_PARTS
     )

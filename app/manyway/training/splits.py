@@ -31,6 +31,22 @@ def holdout_split(labels: np.ndarray, groups: np.ndarray, fraction: float, seed:
     return _split(rank_is_held_out[ranks][groups])
 
 
+def sample_of_split(
+    split: Split, labels: np.ndarray, groups: np.ndarray, n_fitted: int, n_held_out: int, seed: int
+) -> Split:
+    """A smaller split among the fitted rows of `split`."""
+    rows = split.fitted
+    own_groups = np.unique(groups[rows], return_inverse=True)[1]
+    inner = holdout_split(labels[rows], own_groups if own_groups.any() else np.arange(len(rows)), 1 / 3, seed)
+
+    def thinned(part: np.ndarray, wanted: int) -> np.ndarray:
+        if len(part) <= wanted:
+            return part
+        return part[holdout_split(labels[part], np.arange(len(part)), wanted / len(part), seed).held_out]
+
+    return Split(thinned(rows[inner.fitted], n_fitted), thinned(rows[inner.held_out], n_held_out))
+
+
 def _stratified_ranks(labels: np.ndarray, groups: np.ndarray, seed: int) -> np.ndarray:
     """Each group's place in an order by class, then size, then chance.
 

@@ -1,16 +1,18 @@
 """From a method in the spec to the engine call that fits it."""
 
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any, cast
 
 from manyway.engine.codebook import fit_linear_machines
 from manyway.engine.crammer_singer import fit_crammer_singer
 from manyway.engine.decoders import Decoder
-from manyway.engine.kernel_svm import default_gamma, fit_kernel_machines
+from manyway.engine.kernel_svm import default_gamma, fit_kernel_path
 from manyway.engine.machines import Kernel, LinearMachines
 from manyway.engine.problem import Control, Fit, Problem
 from manyway.engine.softmax import fit_softmax
-from manyway.spec import CrammerSinger, Ecoc, KernelSvm, Logistic, Method, Softmax, Solver
+from manyway.spec import CrammerSinger, Ecoc, KernelSvm, Logistic, Method, Softmax
 from manyway.training.codebooks import choose_decoder
 
 
@@ -34,29 +36,64 @@ def make_recipe(method: Method, n_classes: int, seed: int, problem: Callable[[],
     return Recipe(method, choose_decoder(method, n_classes, seed, problem))
 
 
+def uses_kernel(method: Method) -> bool:
+    return isinstance(getattr(method, "learner", None), KernelSvm)
+
+
 def fit_recipe(
     recipe: Recipe, problem: Problem, control: Control, start: LinearMachines | None = None
 ) -> Fit:
-    method, codebook = recipe.method, recipe.decoder.codebook
-    if isinstance(method, Softmax):
-        return _fit_softmax(method, problem, _with_stopping(control, method), start)
-    if isinstance(method, CrammerSinger):
-        return fit_crammer_singer(problem, method.C, method.fit_intercept, _with_stopping(control, method))
-    learner = method.learner
-    control = _with_stopping(control, learner)
-    if isinstance(learner, KernelSvm):
-        return fit_kernel_machines(problem, codebook, _kernel(learner), learner.C, control)
-    loss = "logistic" if isinstance(learner, Logistic) else learner.loss
-    return fit_linear_machines(problem, codebook, loss, learner.C, learner.fit_intercept, control)
+    return next(fit_path([recipe], problem, control, start))[0]
 
 
-def _fit_softmax(method: Softmax, problem: Problem, control: Control, start: LinearMachines | None) -> Fit:
+def paths_along_C(recipes: Sequence[Recipe]) -> list[list[int]]:
+    """The recipes' positions, grouped by all but C and in ascending order of it."""
+    paths: dict[str, list[int]] = {}
+    for position in sorted(
+        range(len(recipes)), key=lambda position: _solver(recipes[position].method).C or 0
+    ):
+        key = recipes[position].method.model_dump_json(exclude={"C": True, "learner": {"C"}})
+        paths.setdefault(key, []).append(position)
+    return sorted(paths.values(), key=min)
+
+
+def fit_path(
+    recipes: Sequence[Recipe], problem: Problem, control: Control, start: LinearMachines | None = None
+) -> Iterator[tuple[Fit, float]]:
+    """Each fit of one of `paths_along_C`, with its seconds. Softmax and kernel fits go on from the last."""
+    solvers, codebook = [_solver(recipe.method) for recipe in recipes], recipes[0].decoder.codebook
+    control, began = replace(control, tol=solvers[0].tol, max_iter=solvers[0].max_iter), time.perf_counter()
+    if isinstance(solvers[0], KernelSvm):
+        fits = fit_kernel_path(
+            problem, codebook, _kernel(solvers[0]), [solver.C for solver in solvers], control
+        )
+        seconds = time.perf_counter() - began
+        yield from ((fit, share * seconds) for fit, share in fits)
+        return
+    for number, solver in enumerate(solvers):
+        own, began = control.for_step(number, len(solvers)), time.perf_counter()
+        if isinstance(solver, Softmax):
+            fit = _fit_softmax(solver, problem, own, start)
+            start = cast(LinearMachines, fit.machines)
+        elif isinstance(solver, CrammerSinger):
+            fit = fit_crammer_singer(problem, cast(float, solver.C), solver.fit_intercept, own)
+        else:
+            loss = "logistic" if isinstance(solver, Logistic) else solver.loss
+            fit = fit_linear_machines(problem, codebook, loss, solver.C, solver.fit_intercept, own)
+        yield fit, time.perf_counter() - began
+
+
+def _solver(method: Method) -> Any:
+    """The part of a method that holds C. In a recipe, no setting is a list any more."""
+    return getattr(method, "learner", method)
+
+
+def _fit_softmax(method: Any, problem: Problem, control: Control, start: LinearMachines | None) -> Fit:
     """The engine minimises ½‖W‖² + C·Σ loss; each form a user can ask for is a multiple of that."""
     if method.l2 is not None:
         multiple = 2 * method.l2
         C = 1 / (multiple * problem.weights.sum())
     else:
-        assert method.C is not None
         # Two classes split binary logistic regression's w into ±w/2, which halves the penalty.
         multiple = 2 if problem.n_classes == 2 else 1
         C = method.C / multiple
@@ -64,17 +101,12 @@ def _fit_softmax(method: Softmax, problem: Problem, control: Control, start: Lin
     return replace(fit, objective=multiple * fit.objective)
 
 
-def _kernel(learner: KernelSvm) -> Kernel:
+def _kernel(learner: Any) -> Kernel:
     if learner.kernel == "linear":
         return Kernel("linear")
     gamma = 1 / learner.width if learner.width else learner.gamma
-    assert gamma is not None
     return (
         Kernel("rbf", gamma)
         if learner.kernel == "rbf"
         else Kernel("polynomial", gamma, learner.degree, learner.coef0)
     )
-
-
-def _with_stopping(control: Control, solver: Solver) -> Control:
-    return replace(control, tol=solver.tol, max_iter=solver.max_iter)

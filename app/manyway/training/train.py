@@ -1,6 +1,4 @@
-"""A training job from start to end: fit, validate, calibrate, report."""
-
-from dataclasses import replace
+"""A training job from start to end: search or validate, calibrate, fit, report."""
 
 import numpy as np
 
@@ -8,15 +6,18 @@ from manyway.model.model import Model, Predictor
 from manyway.model.report import FitReport
 from manyway.spec import Auto, AutoValidation, CrammerSinger, Method, Scale, Softmax, TrainSpec
 from manyway.tables.table import listed
-from manyway.training.calibration import calibrate
 from manyway.training.check import read_checked_data
-from manyway.training.evaluate import assess_held_out_rows, assess_test_rows, assess_training_rows
+from manyway.training.evaluate import assess_test_rows, assess_training_rows
 from manyway.training.examples import Examples
 from manyway.training.executor import Executor, Progress
-from manyway.training.fitting import FinalTask, Trial, TrialTask, Workbench, fit_final, run_trial
-from manyway.training.held_out import describe_codebook, finished_decoder, held_out_rows, joined_scores
+from manyway.training.fitting import FinalTask, Workbench, fit_final
+from manyway.training.held_out import Trial, describe_codebook
 from manyway.training.importance import important_columns
 from manyway.training.inputs import TrainingInputs
+from manyway.training.search.candidates import list_candidates
+from manyway.training.search.clock import Clock
+from manyway.training.search.run import run_search
+from manyway.training.search.verdict import Verdict, reach_verdict
 from manyway.training.strategies import make_recipe
 from manyway.training.validation import Plan, plan_validation
 
@@ -24,59 +25,53 @@ RARE_CLASS_ROWS = 5
 
 
 def train(inputs: TrainingInputs, executor: Executor, progress: Progress) -> Model:
-    spec, data = inputs.spec, read_checked_data(inputs)
-    examples = data.examples
-    row_hashes = examples.features.row_hashes()
+    spec = inputs.spec
+    clock = Clock(spec.time_limit if spec.is_search else None, progress)
+    data = read_checked_data(inputs)
+    examples, row_hashes = data.examples, data.examples.features.row_hashes()
     plan = plan_validation(spec.validation, examples, row_hashes, spec.seed)
     bench = Workbench(examples, spec.preprocess.scale, plan.splits if plan else [])
-    method = Softmax() if isinstance(spec.strategy, Auto) else spec.strategy
-    recipe = make_recipe(method, len(examples.classes), spec.seed, lambda: bench.prepared().problem)
-
-    final_share = 1 / (1 + len(bench.splits))
-    task = FinalTask(recipe, inputs.warm_start.classifier if inputs.warm_start else None)
-    [(classifier, fit)] = executor.map(fit_final, bench, [task], lambda done: progress(done * final_share))
-    tasks = [TrialTask(recipe, split) for split in range(len(bench.splits))]
-    trials = list(
-        executor.map(run_trial, bench, tasks, lambda done: progress(final_share + done * (1 - final_share)))
+    verdict = (
+        reach_verdict(run_search(spec, bench, plan, executor, clock), plan)
+        if plan
+        else _unvalidated(spec, bench)
     )
 
-    rows = calibration = assessment = None
-    if plan:
-        rows = held_out_rows(examples, plan)
-        scores = joined_scores(recipe.decoder, trials, rows)
-        classifier = replace(classifier, decoder=finished_decoder(classifier.decoder, trials, rows))
-        calibration = calibrate(scores, rows, spec.seed)
-        seconds = sum(trial.predict_seconds for trial in trials)
-        assessment = assess_held_out_rows(examples.classes, plan, rows, scores, calibration, seconds)
+    task = FinalTask(verdict.recipe, inputs.warm_start.classifier if inputs.warm_start else None)
+    [(classifier, fit)] = executor.map(fit_final, bench, [task], clock.stage(1.0))
     predictor = Predictor(
-        classes=examples.classes,
-        schema=examples.schema,
-        classifier=classifier,
-        calibrator=calibration.calibrator if calibration else None,
-        training_hashes=np.unique(row_hashes),
+        examples.classes, examples.schema, classifier, verdict.calibrator, np.unique(row_hashes)
     )
+    threads, method = executor.threads(), verdict.recipe.method
     if data.test_rows:
-        assessment = assess_test_rows(predictor, data.test_rows, executor.threads())
-    assessment = assessment or assess_training_rows(predictor, examples, executor.threads(), spec.seed)
-    codebook = (
-        None
-        if isinstance(method, Softmax | CrammerSinger)
-        else describe_codebook(recipe.decoder.codebook, trials, rows)
+        assessment = assess_test_rows(predictor, data.test_rows, threads)
+    else:
+        assessment = verdict.assessment or assess_training_rows(predictor, examples, threads, spec.seed)
+    has_code = not isinstance(method, Softmax | CrammerSinger)
+    report = assessment.report(
+        fit=fit,
+        calibrated=verdict.calibrator is not None,
+        codebook=describe_codebook(classifier.decoder.codebook, verdict.trials, verdict.rows)
+        if has_code
+        else None,
+        important_columns=important_columns(classifier, examples, threads, spec.seed),
+        leaderboard=verdict.leaderboard,
+        metric=spec.metric if spec.is_search else None,
+        warnings=[
+            *examples.warnings,
+            *_rare_class_warnings(examples),
+            *verdict.warnings,
+            *_convergence_warnings(fit, verdict.trials),
+        ],
     )
-    warnings = [*examples.warnings, *_rare_class_warnings(examples), *_convergence_warnings(fit, trials)]
-    return Model(
-        **vars(predictor),
-        spec=_resolved_spec(spec, examples, recipe.method, plan, classifier.preprocessor.scale),
-        report=assessment.report(
-            fit=fit,
-            calibrated=calibration is not None,
-            codebook=codebook,
-            important_columns=important_columns(classifier, examples, executor.threads(), spec.seed),
-            leaderboard=None,
-            metric=None,
-            warnings=warnings,
-        ),
-    )
+    resolved = _resolved_spec(spec, examples, method, plan, classifier.preprocessor.scale)
+    return Model(**vars(predictor), spec=resolved, report=report)
+
+
+def _unvalidated(spec: TrainSpec, bench: Workbench) -> Verdict:
+    assert not isinstance(spec.strategy, Auto)
+    [method] = list_candidates(spec.strategy)
+    return Verdict(make_recipe(method, len(bench.examples.classes), spec.seed, bench.whole_problem))
 
 
 def _rare_class_warnings(examples: Examples) -> list[str]:

@@ -1,0 +1,1 @@
+"""Choosing among candidate methods by their scores on shared splits."""
