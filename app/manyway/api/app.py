@@ -49,7 +49,7 @@ class _Api(FastAPI):
 def create_app(service: Service, api_key: str | None) -> ASGIApp:
     api = _Api()
     api.state.service = service
-    app = ServerErrorMiddleware(predict.PredictJson(api, service), handler=handle_error)
+    app = ServerErrorMiddleware(predict.PredictShortcut(api, service), handler=handle_error)
     return app if api_key is None else RequireKey(app, api_key)
 
 

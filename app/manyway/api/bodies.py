@@ -12,7 +12,7 @@ from starlette.requests import ClientDisconnect
 
 from manyway.api.problems import invalid_fields
 from manyway.errors import InvalidInput, TooLarge
-from manyway.spec import PredictRequest, TrainRequest
+from manyway.spec import TrainRequest
 
 Body = TypeVar("Body", bound=BaseModel)
 _FIELD = re.compile(r'"([^"]{1,60})"\s*:')
@@ -50,28 +50,19 @@ def json_response(content: Any) -> Response:
 
 
 def parse(kind: type[Body], body: bytes) -> Body:
-    return _validate(kind, _load_object(body))
+    return validate(kind, load_object(body))
 
 
 def parse_train_request(body: bytes) -> TrainRequest:
-    document = _load_object(body)
-    rows = _set_rows_aside(document.get("dataset"))
-    request = _validate(TrainRequest, document)
+    document = load_object(body)
+    rows = set_rows_aside(document.get("dataset"))
+    request = validate(TrainRequest, document)
     if not isinstance(request.dataset, str):
         request.dataset.rows.extend(rows)
     return request
 
 
-def parse_predict_request(body: bytes) -> PredictRequest:
-    document = _load_object(body)
-    rows = _set_rows_aside(document)
-    request = _validate(PredictRequest, document)
-    if request.rows is not None:
-        request.rows.extend(rows)
-    return request
-
-
-def _set_rows_aside(holder: Any) -> list[Any]:
+def set_rows_aside(holder: Any) -> list[Any]:
     """Empty `holder["rows"]` and return them, so that pydantic does not copy them cell by cell."""
     rows = holder.get("rows") if isinstance(holder, dict) else None
     if not isinstance(rows, list):
@@ -85,14 +76,14 @@ def _set_rows_aside(holder: Any) -> list[Any]:
     return rows
 
 
-def _validate(kind: type[Body], document: dict[str, Any]) -> Body:
+def validate(kind: type[Body], document: dict[str, Any]) -> Body:
     try:
         return kind.model_validate(document)
     except ValidationError as error:
         raise invalid_fields(error.errors(include_input=False, include_url=False)) from None
 
 
-def _load_object(body: bytes) -> dict[str, Any]:
+def load_object(body: bytes) -> dict[str, Any]:
     try:
         document = orjson.loads(body.removeprefix(codecs.BOM_UTF8))
     except orjson.JSONDecodeError as error:

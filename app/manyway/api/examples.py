@@ -62,6 +62,7 @@ JOB: dict[str, Any] = {
 
 PREDICT_REQUESTS: dict[str, Any] = {
     "rows": {"model": "penguins", "rows": [_ROW]},
+    "options": {"model": "penguins", "rows": [_ROW], "coverage": 0.9, "explain": 3, "keep": ["year"]},
     "dataset": {"model": "penguins@1", "dataset": _DATASET_ID, "probabilities": False},
 }
 
@@ -72,6 +73,11 @@ PREDICTION: dict[str, Any] = {
     "probabilities": [[0.998, 0.001, 0.001]],
     "warnings": [],
 }
+
+PREDICTION_CSV = (
+    '"year","label","confidence","p:Adelie","p:Chinstrap","p:Gentoo"\n'
+    '"2007","Adelie",0.998,0.998,0.001,0.001\n'
+)
 
 EVALUATIONS: dict[str, Any] = {
     "same_labels": {"dataset": _DATASET_ID},

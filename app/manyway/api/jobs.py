@@ -85,7 +85,7 @@ async def _wait_for(jobs: Jobs, job_id: str, seconds: float) -> Job:
             changed.clear()
             job = await run_in_threadpool(jobs.get, job_id)
             remaining = deadline - loop.time()
-            if job.ended or remaining <= 0:
+            if job.ended or remaining <= 0 or jobs.stopping:
                 return job
             with suppress(TimeoutError):
                 await asyncio.wait_for(changed.wait(), min(remaining, _RECHECK_SECONDS))

@@ -1,15 +1,30 @@
 """Serves the app with uvicorn."""
 
 import gc
+import socket
 import sys
+from contextlib import suppress
 
 import uvicorn
 
 from manyway.api.app import create_app
+from manyway.service.jobs import Jobs
 from manyway.service.service import Service
 from manyway.settings import Settings
 
 SHUTDOWN_SECONDS = 5
+
+
+class _Server(uvicorn.Server):
+    """Answers those who wait for a job before it stops, rather than cutting them off."""
+
+    def __init__(self, config: uvicorn.Config, jobs: Jobs) -> None:
+        super().__init__(config)
+        self._jobs = jobs
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._jobs.dismiss_watchers()
+        await super().shutdown(sockets)
 
 
 def run_server(settings: Settings) -> None:
@@ -24,7 +39,7 @@ def run_server(settings: Settings) -> None:
             )
         app = create_app(service, api_key)
         gc.freeze()  # Spares each later collection a walk over everything imported.
-        uvicorn.run(
+        config = uvicorn.Config(
             app,
             host=settings.host,
             port=settings.port,
@@ -35,3 +50,5 @@ def run_server(settings: Settings) -> None:
             ws="none",
             timeout_graceful_shutdown=SHUTDOWN_SECONDS,
         )
+        with suppress(KeyboardInterrupt):
+            _Server(config, service.jobs).run()

@@ -1,7 +1,9 @@
 """Upload, read, list and delete datasets."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from manyway.service.replies import Dataset, DatasetSummary, Page, page_of
 from manyway.spec import ReadOptions
@@ -9,7 +11,7 @@ from manyway.storage.database import Record
 from manyway.storage.datasets import DatasetRecords, dataset_not_found
 from manyway.storage.store import Store
 from manyway.tables.profile import describe
-from manyway.tables.read import read_table
+from manyway.tables.read import read_batches, read_table
 from manyway.tables.schema import Schema
 from manyway.tables.store import load_table, save_table
 from manyway.tables.table import Table
@@ -30,18 +32,14 @@ class Datasets:
         self._records = DatasetRecords(store)
         self._max_bytes = max_bytes
 
-    def read(self, upload: Upload, options: ReadOptions, expected: Schema | None = None) -> Table:
-        return read_table(
-            upload.path,
-            options,
-            filename=upload.filename,
-            media_type=upload.media_type,
-            max_bytes=self._max_bytes,
-            expected=expected,
-        )
+    def read_batches(self, upload: Upload, options: ReadOptions, expected: Schema) -> Iterator[Table]:
+        return read_batches(upload.path, options, expected=expected, **self._reading(upload))
+
+    def _reading(self, upload: Upload) -> dict[str, Any]:
+        return {"filename": upload.filename, "media_type": upload.media_type, "max_bytes": self._max_bytes}
 
     def add(self, upload: Upload, options: ReadOptions) -> Dataset:
-        table = self.read(upload, options)
+        table = read_table(upload.path, options, **self._reading(upload))
         profile = describe(table).model_dump(mode="json")
         with self._blobs.scratch() as path:
             with path.open("wb") as file:

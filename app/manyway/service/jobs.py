@@ -34,6 +34,7 @@ class Jobs:
         self._models = models
         self._watchers: list[tuple[str, Callable[[], object]]] = []
         self._watching = threading.Lock()
+        self.stopping = False
         self.pool = Pool(records, blobs, workers, on_attempt_end=self._tell_watchers)
 
     def submit(self, request: TrainRequest, idempotency_key: str | None = None) -> Job:
@@ -74,6 +75,13 @@ class Jobs:
         finally:
             with self._watching:
                 self._watchers.remove((job_id, callback))
+
+    def dismiss_watchers(self) -> None:
+        """The server is about to stop, so nobody should wait any longer."""
+        with self._watching:
+            self.stopping = True
+            for _, callback in self._watchers:
+                callback()
 
     def _tell_watchers(self, job_id: str) -> None:
         with self._watching:

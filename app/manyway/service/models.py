@@ -1,33 +1,27 @@
-"""Find, describe, use and delete models. A `reference` is an id, `name` or `name@version`."""
+"""Find, describe, evaluate and delete models. A `reference` is an id, `name` or `name@version`."""
 
-from typing import Any
-
-from manyway.errors import InvalidInput
-from manyway.jobs.cores import available_cores
 from manyway.model.file import load_model
 from manyway.model.model import Model, Parameters
 from manyway.model.report import Report
 from manyway.service.cache import ModelCache
-from manyway.service.datasets import Datasets, Upload
+from manyway.service.datasets import Datasets
 from manyway.service.replies import ModelDetails, ModelSummary, Page, ResolvedSpec, page_of
-from manyway.spec import LabelledDataset, PredictOptions, PredictRequest, ReadOptions
+from manyway.spec import LabelledDataset
 from manyway.storage.blobs import Blobs
 from manyway.storage.database import Record
 from manyway.storage.models import ModelRecords, model_not_found
-from manyway.tables.features import Features
 from manyway.training.evaluate import evaluate
-
-# Rows × model bytes that take about a millisecond.
-_QUICK_WORK = 4 * 2**20
 
 
 class Models:
-    def __init__(self, records: ModelRecords, blobs: Blobs, datasets: Datasets, cache_bytes: int) -> None:
+    def __init__(
+        self, records: ModelRecords, blobs: Blobs, datasets: Datasets, cache_bytes: int, threads: int
+    ) -> None:
         self._records = records
         self._blobs = blobs
         self._datasets = datasets
         self._cache = ModelCache(cache_bytes)
-        self._threads = available_cores()
+        self._threads = threads
 
     def load(self, reference: str) -> tuple[Record, Model]:
         record = self._records.get(reference)
@@ -38,6 +32,12 @@ class Models:
             if self._records.get(reference).id == record.id:
                 raise model_not_found(reference) from None
             return self.load(reference)
+
+    def recall(self, reference: str) -> tuple[Record, Model] | None:
+        """`load`, provided that it needs no query and no disk."""
+        record = self._records.recall(reference)
+        model = None if record is None else self._cache.get(record.id)
+        return None if record is None or model is None else (record, model)
 
     def get(self, reference: str) -> ModelDetails:
         record, model = self.load(reference)
@@ -69,35 +69,6 @@ class Models:
         self._records.delete(record)
         self._cache.drop(record.id)
 
-    def predict(self, request: PredictRequest) -> dict[str, Any]:
-        record, model = self.load(request.model)
-        if request.rows is not None and request.dataset is None:
-            features = model.schema.read_rows(request.rows)
-        elif request.dataset is not None and request.rows is None:
-            features = model.schema.read(self._datasets.load(request.dataset)[1])
-        else:
-            raise InvalidInput("invalid_request", "Give exactly one of rows and dataset.")
-        return _answer(record, model, features, request, self._threads)
-
-    def predict_if_quick(self, request: PredictRequest) -> dict[str, Any] | None:
-        """`predict`, provided that it needs no query, no disk and little arithmetic."""
-        if request.rows is None or request.dataset is not None:
-            return None
-        record = self._records.recall(request.model)
-        model = None if record is None else self._cache.get(record.id)
-        if record is None or model is None or len(request.rows) * model.nbytes > _QUICK_WORK:
-            return None
-        return _answer(record, model, model.schema.read_rows(request.rows), request)
-
-    def predict_file(
-        self, reference: str, upload: Upload, reading: ReadOptions, options: PredictOptions
-    ) -> dict[str, Any]:
-        record, model = self.load(reference)
-        table = self._datasets.read(upload, reading, expected=model.schema)
-        reply = _answer(record, model, model.schema.read(table), options, self._threads)
-        reply["warnings"] = list(dict.fromkeys([*table.warnings, *reply["warnings"]]))
-        return reply
-
     def _model(self, record: Record) -> Model:
         model = self._cache.get(record.id)
         if model is None:
@@ -105,12 +76,6 @@ class Models:
             model.classifier.warm_up()
             self._cache.put(record.id, model)
         return model
-
-
-def _answer(
-    record: Record, model: Model, features: Features, options: PredictOptions, threads: int = 1
-) -> dict[str, Any]:
-    return {"model_id": record.id, **model.predict(features, threads).reply(options)}
 
 
 def _summary(record: Record) -> ModelSummary:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from datetime import datetime
 from http import HTTPStatus
-from typing import Generic, Literal, Self, TypeVar
+from typing import Any, Generic, Literal, Self, TypeVar
 
 from pydantic import BaseModel, Field
 
@@ -88,3 +88,35 @@ class ModelDetails(ModelSummary):
     classes: list[Label]
     spec: ResolvedSpec
     columns: list[ColumnUse]
+
+
+class Reason(BaseModel):
+    column: str
+    value: Any = Field(description="The row's cell.")
+    word: str | None = Field(description="In a text column, the word that is meant.")
+    contribution: float
+
+
+class Explanation(BaseModel):
+    """base + the reasons' contributions + rest = lead."""
+
+    method: Literal["exact", "integrated_gradients"]
+    versus: Label = Field(description="The runner-up.")
+    lead: float = Field(description="Of the label over the runner-up.")
+    base: float
+    reasons: list[Reason] = Field(description="The strongest first.")
+    rest: float
+
+
+class PredictReply(BaseModel):
+    model_id: str
+    classes: list[Label]
+    labels: list[Label | None] = Field(description="Null where the confidence is below `min_confidence`.")
+    probabilities: list[list[float]] | None = Field(None, description="A row per row, in `classes` order.")
+    scores: list[list[float]] | None = None
+    top_labels: list[list[Label]] | None = Field(None, description="With `top_k`: likeliest first.")
+    top_probabilities: list[list[float]] | None = Field(None, description="With `top_k`: theirs.")
+    sets: list[list[Label]] | None = Field(None, description="With `coverage`: the labels not ruled out.")
+    explanations: list[Explanation] | None = Field(None, description="With `explain`.")
+    kept: dict[str, list[Any]] | None = Field(None, description="With `keep`: each column's cells.")
+    warnings: list[str]

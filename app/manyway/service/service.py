@@ -2,9 +2,11 @@
 
 from typing import Self
 
+from manyway.jobs.cores import available_cores
 from manyway.service.datasets import Datasets
 from manyway.service.jobs import Jobs
 from manyway.service.models import Models
+from manyway.service.predictions import Predictions
 from manyway.settings import Settings
 from manyway.storage.jobs import JobRecords
 from manyway.storage.models import ModelRecords
@@ -19,8 +21,10 @@ class Service:
         self.store = store = Store(settings.data_dir)
         model_records = ModelRecords(store)
         job_records = JobRecords(store, model_records)
+        threads = available_cores()
         self.datasets = Datasets(store, settings.max_upload_bytes)
-        self.models = Models(model_records, store.blobs, self.datasets, settings.model_cache_bytes)
+        self.models = Models(model_records, store.blobs, self.datasets, settings.model_cache_bytes, threads)
+        self.predictions = Predictions(self.models, self.datasets, threads)
         self.jobs = Jobs(job_records, store.blobs, self.datasets, self.models, settings.workers)
 
     def __enter__(self) -> Self:

@@ -1,0 +1,17 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+
+from tests.server import Server, wait_until
+
+TINY = {"dataset": {"rows": [[0], [1], [5], [6]], "labels": list("aabb")}, "validation": "none", "strategy": "softmax"}
+
+
+def test_a_request_that_waits_is_answered_when_the_server_stops(tmp_path):
+    with Server(tmp_path, workers=1) as server, ThreadPoolExecutor() as threads:
+        (worker,) = wait_until(psutil.Process(server.process.pid).children)
+        worker.suspend()
+        waiting = threads.submit(server.client.post, "/train?wait=600", json=TINY)
+        wait_until(lambda: server.client.get("/jobs").json()["items"])
+        server.stop()
+        assert waiting.result().status_code == 202
