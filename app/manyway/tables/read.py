@@ -13,16 +13,27 @@ from scipy import sparse
 from manyway.errors import InvalidInput
 from manyway.spec import ReadOptions
 from manyway.tables.cells import category_key, look_alike, number_readings
+from manyway.tables.formats.arff import read_arff
+from manyway.tables.formats.columnar import read_arrow, read_parquet
 from manyway.tables.formats.csv import read_csv
 from manyway.tables.formats.json import read_json
+from manyway.tables.formats.jsonl import read_jsonl
+from manyway.tables.formats.libsvm import read_libsvm
 from manyway.tables.formats.npz import read_npy, read_npz
 from manyway.tables.formats.source import Source
+from manyway.tables.formats.xlsx import read_xlsx
 from manyway.tables.schema import Schema
 from manyway.tables.table import Column, Table, is_matrix, listed
 
 READERS: dict[str, Callable[[Source], Iterator[Table]]] = {
     "csv": read_csv,
     "json": read_json,
+    "jsonl": read_jsonl,
+    "parquet": read_parquet,
+    "arrow": read_arrow,
+    "xlsx": read_xlsx,
+    "arff": read_arff,
+    "libsvm": read_libsvm,
     "npz": read_npz,
     "npy": read_npy,
 }

@@ -1,0 +1,176 @@
+"""Parquet and Arrow, whose many types become a table's few: text, numbers, booleans and matrices."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import parquet, types
+
+from manyway.errors import InvalidInput
+from manyway.tables.formats import arrow_messages
+from manyway.tables.formats.source import Source
+from manyway.tables.table import Column, Table, listed
+
+PARQUET_VALUE_BYTES = {"INT64": 8, "DOUBLE": 8, "INT96": 12, "FLOAT": 4, "BYTE_ARRAY": 4}
+PANDAS_INDEX = "__index_level_"
+_DAMAGE = (pa.ArrowException, OSError, ValueError)
+
+
+def read_parquet(source: Source) -> Iterator[Table]:
+    try:
+        with source.open() as file:
+            yield from _tables(_parquet_pieces(file, source), source)
+    except _DAMAGE:
+        raise InvalidInput(
+            "invalid_parquet", "The file is not whole Parquet; send it again, or set the `format` option."
+        ) from None
+
+
+def read_arrow(source: Source) -> Iterator[Table]:
+    try:
+        with source.open() as file:
+            start = arrow_messages.stream_start(file)
+            file.seek(start)
+            source.check_size(arrow_messages.unpacked_size(file))
+            file.seek(start)
+            yield from _tables(_gather(pa.ipc.open_stream(file), source.piece_bytes), source)
+    except _DAMAGE:
+        raise InvalidInput(
+            "invalid_arrow",
+            "The file is not a whole Arrow file or stream; send it again, or set the `format` option.",
+        ) from None
+
+
+def _parquet_pieces(file: pa.NativeFile, source: Source) -> Iterator[pa.Table]:
+    metadata = parquet.read_metadata(file)
+    size = _declared_size(metadata)
+    source.check_size(size)
+    # Text stays encoded until its size is known: one long value can be repeated for free.
+    texts = [column.path for column in metadata.schema if column.physical_type == "BYTE_ARRAY"]
+    reader = parquet.ParquetFile(
+        file, metadata=metadata, read_dictionary=texts, buffer_size=source.piece_bytes or 0, pre_buffer=False
+    )
+    if source.piece_bytes is None or size <= source.piece_bytes:
+        yield reader.read()
+    else:
+        for batch in reader.iter_batches(max(1, metadata.num_rows * source.piece_bytes // size)):
+            yield pa.Table.from_batches([batch])
+
+
+def _declared_size(metadata: parquet.FileMetaData) -> int:
+    widths = [column.length or PARQUET_VALUE_BYTES.get(column.physical_type, 1) for column in metadata.schema]
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    chunks = ((group.column(position), width) for group in groups for position, width in enumerate(widths))
+    return sum(max(chunk.total_uncompressed_size, chunk.num_values * width) for chunk, width in chunks)
+
+
+def _gather(batches: Iterable[pa.RecordBatch], piece_bytes: int | None) -> Iterator[pa.Table]:
+    held, size = [], 0
+    for batch in batches:
+        batch.validate(full=True)
+        held.append(batch)
+        if piece_bytes and (size := size + batch.nbytes) >= piece_bytes:
+            yield pa.Table.from_batches(held)
+            held, size = [], 0
+    if held:
+        yield pa.Table.from_batches(held)
+
+
+def _tables(pieces: Iterable[pa.Table], source: Source) -> Iterator[Table]:
+    size = 0
+    for piece in pieces:
+        if repeated := [name for name, count in Counter(piece.column_names).items() if count > 1]:
+            raise InvalidInput(
+                "repeated_column", f"Several columns are called {listed(repeated)}; rename them."
+            )
+        kept = {name: piece[name] for name in piece.column_names if not name.startswith(PANDAS_INDEX)}
+        size += sum(_decoded_size(chunk) for column in kept.values() for chunk in column.chunks)
+        source.check_size(size)
+        if kept and piece.num_rows:
+            columns = {name: _plain(column, name) for name, column in kept.items()}
+            yield Table(columns, default_target="y" if columns.keys() == {"X", "y"} else None)
+
+
+def _decoded_size(array: pa.Array) -> int:
+    """The bytes that values stored once will take when written out in every row."""
+    if isinstance(array, pa.ExtensionArray):
+        return _decoded_size(array.storage)
+    if not types.is_dictionary(array.type):
+        return int(_text_lengths(array).sum()) if _is_view(array.type) else 0
+    if _is_text(array.type.value_type):
+        return pc.sum(pa.array(_text_lengths(array.dictionary)).take(array.indices)).as_py() or 0
+    return 8 * len(array)
+
+
+def _text_lengths(array: pa.Array) -> np.ndarray:
+    if _is_view(array.type) and len(array):
+        views = np.frombuffer(array.buffers()[1], np.uint32, 4 * (array.offset + len(array)))
+        return views[4 * array.offset :: 4] * array.is_valid().to_numpy(zero_copy_only=False)
+    return pc.binary_length(array).fill_null(0).to_numpy() if len(array) else np.zeros(0, np.int32)
+
+
+def _is_view(kind: pa.DataType) -> bool:
+    return kind in (pa.string_view(), pa.binary_view())
+
+
+def _is_text(kind: pa.DataType) -> bool:
+    return kind in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary()) or _is_view(kind)
+
+
+def _is_number(kind: pa.DataType) -> bool:
+    return types.is_integer(kind) or types.is_floating(kind) or types.is_boolean(kind)
+
+
+def _plain(column: pa.ChunkedArray, name: str) -> Column:
+    kind = column.type
+    if isinstance(kind, pa.BaseExtensionType):
+        return _plain(pa.chunked_array([chunk.storage for chunk in column.chunks]), name)
+    if types.is_dictionary(kind) and not types.is_nested(kind.value_type):
+        return pa.chunked_array([_decode(chunk, name) for chunk in column.chunks if len(chunk)])
+    if _is_number(kind):
+        return column.cast(pa.float32()) if types.is_float16(kind) else column
+    if types.is_decimal(kind):
+        return _decimals(column)
+    if types.is_timestamp(kind):
+        return pc.replace_substring_regex(column.cast(pa.string()), r"( 00:00:00)?\.0+$| 00:00:00$", "")
+    if _is_text(kind) or types.is_date(kind) or types.is_time(kind) or types.is_null(kind):
+        with suppress(pa.ArrowInvalid):  # bytes that are not text
+            return column.cast(pa.string())
+    is_list = types.is_fixed_size_list(kind) or types.is_list(kind) or types.is_large_list(kind)
+    if is_list and _is_number(kind.value_type):
+        return _matrix(column, name)
+    raise InvalidInput(
+        "unsupported_column",
+        f"Column {name!r} has the type {str(kind)[:80]}, which is not read. Drop it, or convert it to "
+        "numbers, text, dates or equally long lists of numbers.",
+    )
+
+
+def _decode(chunk: pa.DictionaryArray, name: str) -> pa.Array:
+    values = Table({name: _plain(pa.chunked_array([chunk.dictionary]), name)}).cells(name)
+    return values.combine_chunks().take(chunk.indices)
+
+
+def _decimals(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """By way of text, which rounds as a CSV would. Whole numbers too long for int64 keep their digits."""
+    text = column.cast(pa.string())
+    with suppress(pa.ArrowInvalid):
+        return text.cast(pa.float64() if column.type.scale else pa.int64())
+    return text
+
+
+def _matrix(column: pa.ChunkedArray, name: str) -> np.ndarray:
+    lengths = pc.list_value_length(column).fill_null(0).to_numpy()
+    if not lengths[0] or (lengths != lengths[0]).any():
+        raise InvalidInput(
+            "nested_value",
+            f"Column {name!r} holds empty or uneven lists, of {lengths.min()} to {lengths.max()} values; "
+            "give all rows equally long lists of numbers.",
+        )
+    values = pc.list_flatten(column)
+    if types.is_boolean(values.type) or types.is_float16(values.type):
+        values = values.cast(pa.float32())
+    return values.to_numpy().reshape(len(column), -1)

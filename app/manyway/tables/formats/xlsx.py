@@ -1,0 +1,98 @@
+"""Excel workbooks. A sheet is spelt out as CSV, so that both follow one set of rules."""
+
+import csv
+import io
+import zlib
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+from zipfile import BadZipFile
+
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from manyway.errors import InvalidInput
+from manyway.tables.cells import cell_text
+from manyway.tables.formats.csv import read_delimited
+from manyway.tables.formats.csv_layout import SAMPLE_ROWS, find_decimal, find_layout
+from manyway.tables.formats.source import Source
+from manyway.tables.formats.xlsx_size import check_workbook_size
+from manyway.tables.table import Table, listed
+
+_DAMAGE = (BadZipFile, CalamineError, EOFError, KeyError, OSError, RuntimeError, ValueError, zlib.error)
+
+
+def read_xlsx(source: Source) -> Iterator[Table]:
+    data = source.data()
+    try:
+        check_workbook_size(data, source)
+        sheet, warnings = _choose_sheet(
+            CalamineWorkbook.from_filelike(io.BytesIO(data)), source.options.sheet
+        )
+        rows = _rows(sheet)
+    except _DAMAGE:
+        raise InvalidInput(
+            "invalid_xlsx",
+            "The file is not a whole xlsx workbook; save it as xlsx without a password, or set the "
+            "`format` option.",
+        ) from None
+    typed_in = [[cell if isinstance(cell, str) else "" for cell in row] for row in rows[1:SAMPLE_ROWS]]
+    decimal = source.options.decimal or find_decimal(typed_in, ",") or "."
+    text = _as_csv(rows, decimal)
+    layout = find_layout(text, source, ",")
+    layout = replace(layout, decimal=decimal, warnings=warnings + layout.warnings)
+    return read_delimited(text, iter(()), layout, source)
+
+
+def _choose_sheet(workbook: CalamineWorkbook, wanted: str | None) -> tuple[CalamineSheet, list[str]]:
+    if wanted is not None:
+        return workbook.get_sheet_by_name(_sheet_name(workbook.sheet_names, wanted)), []
+    shown = [
+        workbook.get_sheet_by_name(about.name)
+        for about in workbook.sheets_metadata
+        if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible
+    ]
+    filled = sorted((sheet for sheet in shown if sheet.height), key=lambda sheet: -sheet.height * sheet.width)
+    if not filled:
+        raise InvalidInput(
+            "no_rows", "The workbook's sheets are empty; name a hidden one in the `sheet` option."
+        )
+    largest, *others = filled
+    if any(sheet.height > 1 and 2 * sheet.width > largest.width for sheet in others):
+        names = listed([sheet.name for sheet in filled], 10)
+        raise InvalidInput("several_sheets", f"The sheets {names} hold data; name one in the `sheet` option.")
+    unread = listed(sheet.name for sheet in others)
+    warning = f"Read the sheet {largest.name!r} and not {unread}; the `sheet` option chooses another."
+    return largest, [warning] if others else []
+
+
+def _sheet_name(names: list[str], wanted: str) -> str:
+    by_number = {str(number): name for number, name in enumerate(names, start=1)}
+    if name := wanted if wanted in names else by_number.get(wanted):
+        return name
+    raise InvalidInput(
+        "unknown_sheet", f"There is no sheet {listed([wanted])}; the sheets are {listed(names, 20)}."
+    )
+
+
+def _rows(sheet: CalamineSheet) -> list[list[Any]]:
+    """A cell merged down a column holds for each of its rows."""
+    rows: list[list[Any]] = sheet.to_python()
+    first_row, first_column = sheet.start or (0, 0)
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+        start, column = top - first_row, left - first_column
+        if left == right and 0 < start < len(rows) and 0 <= column < sheet.width:
+            for row in rows[start + 1 : bottom - first_row + 1]:
+                if rows[start][column] == "" or row[column] != "":
+                    break
+                row[column] = rows[start][column]
+    return rows
+
+
+def _as_csv(rows: list[list[Any]], decimal: str) -> str:
+    def with_comma(cell: Any) -> str:
+        return cell_text(cell).replace(".", ",") if isinstance(cell, float) else cell_text(cell)
+
+    spell = cell_text if decimal == "." else with_comma
+    text = io.StringIO()
+    csv.writer(text).writerows(map(spell, row) for row in rows)
+    return text.getvalue()
