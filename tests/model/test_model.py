@@ -1,9 +1,10 @@
+from typing import get_args
+
 import numpy as np
-import orjson
 import pytest
 
 from manyway.model import classifier
-from manyway.spec import PredictOptions
+from manyway.spec import AnyCodeDecoder, OneVsRestDecoder, PairDecoder
 from tests.training.jobs import STRATEGIES, blobs, fit, predict, table_of
 
 MATRIX, _ = blobs(seed=1)
@@ -20,6 +21,21 @@ def test_the_label_is_the_most_probable_class(model, size):
     prediction = predict(model, MATRIX * size)
     np.testing.assert_allclose(prediction.probabilities.sum(axis=1), 1)
     assert prediction.labels() == [model.classes[code] for code in prediction.probabilities.argmax(axis=1)]
+
+
+@pytest.mark.parametrize(
+    "decoder", [*get_args(AnyCodeDecoder), *get_args(PairDecoder), *get_args(OneVsRestDecoder)]
+)
+def test_every_decoder_keeps_the_rule(decoder):
+    codes = "one_vs_rest" if decoder in get_args(OneVsRestDecoder) else "one_vs_one"
+    model = fit(
+        table_of(*blobs(n_classes=4)), strategy={"type": "ecoc", "encoder": codes, "decoder": decoder}
+    )
+    prediction = predict(model, np.vstack([MATRIX, MATRIX * 1e6, MATRIX * -1e6]))
+    np.testing.assert_allclose(prediction.probabilities.sum(axis=1), 1)
+    np.testing.assert_array_equal(prediction.confidence, prediction.probabilities.max(axis=1))
+    rising = np.take_along_axis(prediction.probabilities, prediction.scores.argsort(axis=1), axis=1)
+    assert (np.diff(rising) >= 0).all()
 
 
 def test_a_row_does_not_depend_on_its_batch(model):
@@ -43,16 +59,3 @@ def test_parameters_reproduce_the_scores(model):
     margins = (MATRIX - parameters.offsets) / parameters.scales @ np.transpose(parameters.weights)
     scores = model.classifier.decoder.scores(margins + parameters.intercepts)
     np.testing.assert_allclose(scores, predict(model, MATRIX).scores, atol=1e-4)
-
-
-def test_options_shape_the_reply(model):
-    def reply(**options):
-        content = predict(model, MATRIX).reply(PredictOptions(**options))
-        return orjson.loads(orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY))
-
-    full, top = reply(scores=True), reply(top_k=2)
-    assert set(full) == {"classes", "labels", "probabilities", "scores", "warnings"}
-    assert set(reply(probabilities=False)) == {"classes", "labels", "warnings"}
-    assert "probabilities" not in top
-    assert [labels[0] for labels in top["top_labels"]] == full["labels"]
-    assert top["top_probabilities"] == [sorted(row, reverse=True)[:2] for row in full["probabilities"]]

@@ -5,7 +5,7 @@ from scipy.stats import binomtest
 from sklearn import metrics as peer
 
 from manyway.model.prediction import Prediction
-from manyway.training.metrics import measure, wilson_interval
+from manyway.training.metrics import measure, measure_sets, wilson_interval
 
 
 def test_figures_match_scikit_learn():
@@ -45,3 +45,30 @@ def test_a_case_worked_by_hand():
 def test_the_interval_is_wilsons(correct, n_rows):
     expected = binomtest(correct, n_rows).proportion_ci(method="wilson")
     assert wilson_interval(correct, n_rows) == pytest.approx(tuple(expected))
+
+
+def test_confusions_reliability_and_sets_worked_by_hand():
+    probabilities = np.array([[0.9, 0.1, 0]] * 4 + [[0.25, 0.55, 0.2]] * 2)
+    prediction = Prediction(["a", "b", "c"], probabilities, probabilities, [])
+    labels = np.array([0, 2, 2, 1, 1, 2])
+    metrics = measure(prediction, labels, {})
+    assert [tuple(dict(pair).values()) for pair in metrics.most_confused] == [
+        ("c", "a", 2, 2 / 3),
+        ("b", "a", 1, 1 / 2),
+        ("c", "b", 1, 1 / 3),
+    ]
+    np.testing.assert_allclose(
+        [tuple(dict(entry).values()) for entry in metrics.reliability], [(2, 0.55, 0.5), (4, 0.9, 0.25)]
+    )
+    sets = measure_sets(prediction, labels, 0.9, 0.2)
+    assert (sets.covered, sets.mean_size) == (3 / 6, 10 / 6)
+
+
+@pytest.mark.parametrize("correct", [0, 14, 20])
+@pytest.mark.parametrize("copies", [1, 5])
+def test_copies_of_a_row_do_not_narrow_the_interval(correct, copies):
+    groups = np.arange(20).repeat(copies)
+    probabilities = np.tile([0.7, 0.3], (len(groups), 1))
+    prediction = Prediction([0, 1], probabilities, probabilities, [])
+    metrics = measure(prediction, (groups >= correct).astype(int), {}, groups)
+    assert metrics.accuracy_interval == pytest.approx(wilson_interval(correct, 20))

@@ -34,13 +34,9 @@ class Cutoffs:
         ranks = np.unique(np.append(steps, [0, n_rows]).astype(np.int64).clip(max=n_rows))
         return cls(n_rows, ranks, np.append(0.0, np.sort(true_probabilities))[ranks])
 
-    def allowed_misses(self, coverage: float) -> int:
-        """The conformal rank: a new row falls below it at most 1 − coverage of the time."""
-        return int((self.n_rows + 1) * (1 - coverage) + 1e-9)  # 1 − 0.9 is a hair under 0.1
-
     def at(self, coverage: float) -> float:
         """The least probability of a class in a label set."""
-        kept = np.searchsorted(self.ranks, self.allowed_misses(coverage), side="right") - 1
+        kept = np.searchsorted(self.ranks, conformal_rank(self.n_rows, coverage), side="right") - 1
         return float(self.probabilities[kept])
 
 
@@ -48,6 +44,11 @@ class Cutoffs:
 class Calibrator:
     curve: Curve
     cutoffs: Cutoffs
+
+
+def conformal_rank(n_rows: int, coverage: float) -> int:
+    """A new row falls below the row of this rank at most 1 − coverage of the time. 0 if no row will do."""
+    return min(n_rows, int((n_rows + 1) * (1 - coverage) + 1e-9))  # 1 − 0.9 is a hair under 0.1
 
 
 def to_probabilities(scores: np.ndarray, calibrator: Calibrator | None) -> np.ndarray:

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from manyway.engine.machines import LinearMachines
 from manyway.errors import InvalidInput
 from manyway.model.answers import Answers
-from manyway.model.calibrator import Calibrator, to_probabilities
+from manyway.model.calibrator import Calibrator, conformal_rank, to_probabilities
 from manyway.model.classifier import Classifier
 from manyway.model.codec import flatten
 from manyway.model.explanation import explain
@@ -84,11 +84,11 @@ class Model(Predictor):
         if options.coverage is not None and self.calibrator:
             cutoffs = self.calibrator.cutoffs
             cutoff = cutoffs.at(options.coverage)
-            if not cutoffs.allowed_misses(options.coverage):
+            if not conformal_rank(cutoffs.n_rows, options.coverage):
                 warnings = [
                     *warnings,
                     f"The model's {cutoffs.n_rows} held-out rows are too few for a `coverage` of "
-                    f"{options.coverage}, so every set holds all classes; ask for less or train on more rows.",
+                    f"{options.coverage}, so sets hold all classes; ask for less or train on more rows.",
                 ]
         return Answers(prediction, options, cutoff, explanations, warnings)
 

@@ -10,13 +10,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from manyway.model.calibrator import Calibrator, Curve, Cutoffs
+from manyway.model.calibrator import Calibrator, Curve, Cutoffs, conformal_rank
 from manyway.training.held_out import N_PARTS, HeldOut
+from manyway.training.metrics import COVERAGES
 
 # A handful of slopes need only so many rows.
 ENOUGH_SCORES, ENOUGH_ROWS = 80_000, 1_000
 # The curve bends at these quantiles of the runner-up's gap; most mistakes have small gaps.
-BENDS = (0.03, 0.15, 0.5, 0.9)
+BENDS = (0.1, 0.4, 0.8)
 WIDEST_GAP = 4  # times a typical row's widest
 STIFFNESS = 2.0  # the precision of the prior on the log-ratio of neighbouring slopes
 LOG_SLOPE_RANGE = (-7.0, 12.0)  # per widest gap: from nearly uniform to sharper than any data supports
@@ -28,6 +29,7 @@ LAST_DROP = 200.0  # in log-odds, after which the curve is flat
 class Calibration:
     calibrator: Calibrator
     probabilities: np.ndarray  # (n_rows, n_classes), each row's by a curve fitted without its part
+    cutoffs: np.ndarray  # (len(COVERAGES), N_PARTS): of each part's label sets, from the other parts
 
 
 def calibrate(scores: np.ndarray, held_out: HeldOut, seed: int) -> Calibration | None:
@@ -39,13 +41,27 @@ def calibrate(scores: np.ndarray, held_out: HeldOut, seed: int) -> Calibration |
     if len(rows) > enough:
         rows = np.random.default_rng(seed).choice(rows, enough, replace=False)
     *without_part, curve = _fit_curves(scores[rows], held_out.take(rows))
-    probabilities = np.empty(scores.shape)
-    for part, others_curve in enumerate(without_part):
-        own = np.flatnonzero(held_out.parts == part)
-        probabilities[own] = others_curve.probabilities(scores[own])
     # By the stored curve, so that new rows which tie with a cutoff, as whole-number scores do, reach it.
-    cutoffs = Cutoffs.of(curve.probabilities(scores)[np.arange(len(scores)), held_out.labels])
-    return Calibration(Calibrator(curve, cutoffs), probabilities)
+    of_truth = _true_probabilities(curve, scores, held_out.labels)
+    worst_first = np.argsort(of_truth)
+    probabilities, cutoffs = np.empty(scores.shape), np.empty((len(COVERAGES), N_PARTS))
+    for part, others_curve in enumerate(without_part):
+        own = held_out.parts == part
+        probabilities[own] = others_curve.probabilities(scores[own])
+        cutoffs[:, part] = _cutoffs(others_curve, scores, held_out.labels, worst_first[~own[worst_first]])
+    return Calibration(Calibrator(curve, Cutoffs.of(of_truth)), probabilities, cutoffs)
+
+
+def _true_probabilities(curve: Curve, scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    return curve.probabilities(scores)[np.arange(len(labels)), labels]
+
+
+def _cutoffs(curve: Curve, scores: np.ndarray, labels: np.ndarray, worst_first: np.ndarray) -> np.ndarray:
+    """For each of COVERAGES, what the curve gives the true class of the row at the conformal rank."""
+    ranks = np.array([conformal_rank(len(worst_first), coverage) for coverage in COVERAGES])
+    rows, cutoffs = worst_first[ranks[ranks > 0] - 1], np.zeros(len(ranks))
+    cutoffs[ranks > 0] = _true_probabilities(curve, scores[rows], labels[rows])
+    return cutoffs
 
 
 def _fit_curves(scores: np.ndarray, rows: HeldOut) -> list[Curve]:

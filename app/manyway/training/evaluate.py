@@ -7,7 +7,7 @@ import numpy as np
 
 from manyway.engine.machines import KernelMachines
 from manyway.errors import InvalidInput
-from manyway.model.calibrator import Cutoffs, to_probabilities
+from manyway.model.calibrator import to_probabilities
 from manyway.model.model import Model, Predictor
 from manyway.model.prediction import Prediction
 from manyway.model.report import (
@@ -27,7 +27,7 @@ from manyway.tables.schema import Schema
 from manyway.tables.table import Table, listed
 from manyway.training.calibration import Calibration
 from manyway.training.examples import Examples
-from manyway.training.held_out import N_PARTS, HeldOut
+from manyway.training.held_out import HeldOut
 from manyway.training.metrics import COVERAGES, measure, measure_sets
 from manyway.training.validation import Plan
 
@@ -125,19 +125,13 @@ def assess_held_out_rows(
     prediction = Prediction(classes, scores, probabilities, [])
     groups = plan.groups[np.concatenate([split.held_out for split in plan.splits])]
     metrics = measure(prediction, rows.labels, {}, groups)
-    sets = _cross_fitted_sets(prediction, rows) if calibration else None
+    sets = None
+    if calibration:
+        sets = [
+            measure_sets(prediction, rows.labels, coverage, by_part[rows.parts])
+            for coverage, by_part in zip(COVERAGES, calibration.cutoffs, strict=True)
+        ]
     return Assessment(plan.method.type, metrics, predict_seconds, plan.warnings, sets)
-
-
-def _cross_fitted_sets(prediction: Prediction, rows: HeldOut) -> list[SetReport]:
-    """Each part's sets are cut by the other parts."""
-    of_truth = prediction.probabilities[np.arange(len(rows.labels)), rows.labels]
-    by_part = [Cutoffs.of(of_truth[rows.parts != part]) for part in range(N_PARTS)]
-    cutoffs = np.array([[others.at(coverage) for others in by_part] for coverage in COVERAGES])
-    return [
-        measure_sets(prediction, rows.labels, coverage, cutoff[rows.parts])
-        for coverage, cutoff in zip(COVERAGES, cutoffs, strict=True)
-    ]
 
 
 def assess_training_rows(predictor: Predictor, examples: Examples, threads: int, seed: int) -> Assessment:
