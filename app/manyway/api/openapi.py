@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
-from manyway.api import examples
+from manyway.api import examples, model_examples
 from manyway.api.access import OPEN_PATHS
 from manyway.api.problems import MEDIA_TYPE
 from manyway.service.replies import Problem
@@ -51,7 +51,7 @@ def example_reply(example: dict[str, Any]) -> dict[str, Any]:
 
 
 def complete(document: dict[str, Any]) -> dict[str, Any]:
-    """Add the schemas referred to above, and the key."""
+    """Add the schemas referred to above, the key, and examples from which FastAPI would drop the nulls."""
     _, schemas = models_json_schema([(kind, "validation") for kind in _REFERENCED], ref_template=_REFERENCE)
     components = document["components"]
     components["schemas"] = dict(sorted((schemas["$defs"] | components["schemas"]).items()))
@@ -59,4 +59,6 @@ def complete(document: dict[str, Any]) -> dict[str, Any]:
     document["security"] = [{"key": []}, {}]
     for path in OPEN_PATHS & document["paths"].keys():
         document["paths"][path]["get"]["security"] = []
+    for path, example in model_examples.REPLIES_BY_PATH.items():
+        document["paths"][path]["get"]["responses"]["200"]["content"]["application/json"]["example"] = example
     return document

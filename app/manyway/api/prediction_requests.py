@@ -3,6 +3,7 @@
 import codecs
 import re
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import simdjson
@@ -41,7 +42,7 @@ def parse_request(body: bytes) -> PredictRequest:
     return request
 
 
-def _load_exactly(body: bytes) -> dict[str, object]:
+def _load_exactly(body: bytes) -> dict[str, Any]:
     """Slower than orjson, which rounds integers beyond 64 bits."""
     try:
         return from_json(body.removeprefix(codecs.BOM_UTF8))
@@ -54,7 +55,7 @@ def parse_matrix_request(body: bytes) -> tuple[PredictRequest, np.ndarray] | Non
     if not _ROWS_OF_NUMBERS.search(body, 0, _HEAD_BYTES):
         return None
     try:
-        document = simdjson.Parser().parse(body)
+        document: Any = simdjson.Parser().parse(body)
         matrix = _matrix(document["rows"], body)
         fields = {name: document[name] for name in document}
     except (KeyError, RuntimeError, TypeError, ValueError):
@@ -65,7 +66,7 @@ def parse_matrix_request(body: bytes) -> tuple[PredictRequest, np.ndarray] | Non
     return validate(PredictRequest, fields | {"rows": None}), matrix
 
 
-def _matrix(rows: simdjson.Array, body: bytes) -> np.ndarray | None:
+def _matrix(rows: Any, body: bytes) -> np.ndarray | None:
     numbers = np.frombuffer(rows.as_buffer(of_type="d"))
     # The buffer hides all nesting, so the shape is checked apart.
     n_arrays = np.count_nonzero(np.frombuffer(body, np.uint8) == ord("["))

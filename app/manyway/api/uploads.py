@@ -24,7 +24,8 @@ async def receive_upload(request: Request, service: Service) -> AsyncIterator[Up
     media_type, parameters = parse_options_header(request.headers.get("content-type"))
     filename = b""
     with service.store.blobs.scratch() as path:
-        with path.open("wb") as file:
+        # Not "wb": ext4 sends a truncated file to the disk when it is closed.
+        with path.open("ab") as file:
             if media_type.lower() == b"multipart/form-data":
                 form = _FileForm(file)
                 await form.read(stream_into, parameters.get(b"boundary", b""))

@@ -72,7 +72,7 @@ class Output:
         return batch
 
     def _spool(self) -> IO[bytes]:
-        return self.files.enter_context(SpooledTemporaryFile(SPOOL_MEMORY_BYTES, dir=self._folder))
+        return self.files.enter_context(SpooledTemporaryFile(SPOOL_MEMORY_BYTES, dir=str(self._folder)))
 
     def _write_table(self, batches: Iterator[Batch], format: Format) -> None:
         file = self._spool()
