@@ -73,7 +73,7 @@ def test_a_softmax_lead_is_the_log_odds_against_the_runner_up(n_classes):
 )
 def test_reasons_name_the_users_columns_and_words(learner, method):
     rng = np.random.default_rng(0)
-    filler = "please could you help with my account today thanks again bank card".split()
+    filler = ["please", "could", "you", "help", "with", "my", "account", "today", "thanks", "card"]
     topics, colours = ["refund", "stolen"] * 100, rng.choice(["red", "blue"], 200).tolist()
     rows = [
         {"message": " ".join([*rng.choice(filler, 6), topic]), "colour": colour, "age": rng.normal()}
@@ -96,7 +96,7 @@ def test_too_many_rows_are_refused():
 
 
 def test_a_linear_model_is_explained_without_the_compiler(tmp_path):
-    with open(tmp_path / "model", "wb") as file:
+    with (tmp_path / "model").open("wb") as file:
         save_model(fit(table_of(*blobs()), strategy="one_vs_one"), file)
     program = """
 import sys

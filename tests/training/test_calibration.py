@@ -33,10 +33,11 @@ def test_the_true_probabilities_are_recovered_in_any_unit(unit, n_rows, n_classe
 
 def test_gaps_that_no_temperature_suits_are_straightened():
     scores, labels = draw(5000)
-    bent = -np.square(scores.max(axis=1, keepdims=True) - scores)
+    second = np.sort(scores)[:, [-2]]
+    bent = np.where(scores > second, np.square(scores - second), scores - second)
     best = log_loss(labels, softmax(scores, axis=1))
     by_temperature = min(log_loss(labels, softmax(bent / T, axis=1)) for T in np.geomspace(0.5, 30, 20))
-    assert log_loss(labels, probabilities_of(bent, labels)) < best + 0.01 < by_temperature - 0.02
+    assert log_loss(labels, probabilities_of(bent, labels)) < best + 0.005 < by_temperature - 0.01
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -10,13 +10,21 @@ RANKS_PER_DECADE = 250
 
 @dataclass(frozen=True)
 class Curve:
-    """A falling broken line from a score's gap to the row's top score to its log-odds against the label."""
+    """Log-odds against the runner-up: a broken line of the label's lead, and a straight one for the rest."""
 
-    gaps: np.ndarray  # rising from 0
-    log_odds: np.ndarray  # falling from 0
+    leads: np.ndarray  # rising from 0: the top score less the second
+    log_odds: np.ndarray  # rising from 0
+    trailing_slope: float
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
-        return _normalised(np.interp(scores.max(axis=1, keepdims=True) - scores, self.gaps, self.log_odds))
+        ranked = np.sort(scores, axis=1)
+        second, top = ranked[:, -2:-1], ranked[:, -1:]
+        # Against the label instead, so that nothing overflows.
+        log_odds = np.subtract(scores, second, dtype=np.float64)
+        log_odds *= self.trailing_slope
+        log_odds -= np.interp(top - second, self.leads, self.log_odds)
+        log_odds[scores == top] = 0
+        return _normalised(log_odds)
 
 
 @dataclass(frozen=True)

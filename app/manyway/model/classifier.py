@@ -29,7 +29,7 @@ class Classifier:
 
     def warm_up(self) -> None:
         """Load compiled code and build look-up tables now, so that no quick request has to."""
-        self.decoder.scores(self.machines.margins(np.zeros((1, len(self.preprocessor.offsets)), np.float32)))
+        self.decoder.scores(self.machines.margins(np.zeros((1, self.preprocessor.n_features), np.float32)))
 
 
 def row_blocks(n_rows: int, n_machines: int) -> list[slice]:

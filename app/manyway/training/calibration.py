@@ -15,14 +15,14 @@ from manyway.training.held_out import N_PARTS, HeldOut
 from manyway.training.metrics import COVERAGES
 
 # A handful of slopes need only so many rows.
-ENOUGH_SCORES, ENOUGH_ROWS = 80_000, 1_000
-# The curve bends at these quantiles of the runner-up's gap; most mistakes have small gaps.
+ENOUGH_SCORES, ENOUGH_ROWS = 60_000, 1_000
+# The curve bends at these quantiles of the label's lead; most mistakes have small leads.
 BENDS = (0.1, 0.4, 0.8)
-WIDEST_GAP = 4  # times a typical row's widest
+WIDEST_GAP = 3  # times a typical row's widest
 STIFFNESS = 2.0  # the precision of the prior on the log-ratio of neighbouring slopes
 LOG_SLOPE_RANGE = (-7.0, 12.0)  # per widest gap: from nearly uniform to sharper than any data supports
 MOST_STEPS, SETTLED = 25, 0.02
-LAST_DROP = 200.0  # in log-odds, after which the curve is flat
+LAST_RISE = 200.0  # in log-odds, after which the curve is flat
 
 
 @dataclass(frozen=True)
@@ -69,39 +69,40 @@ def _fit_curves(scores: np.ndarray, rows: HeldOut) -> list[Curve]:
     gaps = scores.max(axis=1) - np.ascontiguousarray(scores.T)  # classes first makes the sums fast
     unit = float(np.median(gaps.max(axis=0))) or 1.0
     gaps = np.minimum(gaps / unit, WIDEST_GAP)
-    runner_up = np.partition(gaps, 1, axis=0)[1]
-    bends = np.unique(np.append(0, np.quantile(runner_up, BENDS, method="lower")))
+    leads = np.partition(gaps, 1, axis=0)[1]
+    bends = np.unique(np.append(0, np.quantile(leads, BENDS, method="lower")))
     bends = bends[bends < WIDEST_GAP]
 
     included = rows.parts != np.arange(N_PARTS + 1)[:, None]
     counts, weights = included.sum(axis=1, keepdims=True), included * rows.weights
     weights = weights * counts / np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
-    if_right = weights @ _stretches(gaps[rows.labels, np.arange(len(scores))], bends).T
-    if_wrong = weights @ _stretches(runner_up, bends).T
+    if_right = weights @ _stretches(gaps[rows.labels, np.arange(len(scores))], leads, bends).T
+    if_wrong = weights @ _stretches(leads, leads, bends).T
     observed = if_right + (if_wrong - if_right) / (counts + 2)
-    slopes = _fit_slopes(_stretches(gaps, bends), weights.astype(np.float32), observed)
+    slopes = _fit_slopes(_stretches(gaps, leads, bends), weights.astype(np.float32), observed)
     return [_curve(bends * unit, fitted / unit) for fitted in slopes]
 
 
-def _stretches(gaps: np.ndarray, bends: np.ndarray) -> np.ndarray:
-    """(n_bends, *gaps.shape): how much of each gap lies between a bend and the next."""
+def _stretches(gaps: np.ndarray, leads: np.ndarray, bends: np.ndarray) -> np.ndarray:
+    """(n_slopes, *gaps.shape): each gap to the top score, cut at the bends and at the runner-up."""
     shape = (-1,) + (1,) * gaps.ndim
     starts, lengths = bends.reshape(shape), np.diff(bends, append=WIDEST_GAP).reshape(shape)
-    return np.clip(gaps - starts, 0, lengths).astype(np.float32)
+    led = np.minimum(gaps, leads)
+    return np.concatenate([np.clip(led - starts, 0, lengths), [gaps - led]], dtype=np.float32)
 
 
 def _fit_slopes(stretches: np.ndarray, weights: np.ndarray, observed: np.ndarray) -> np.ndarray:
-    """(n_fits, n_bends), by Fisher scoring on the slopes' logarithms, which keeps them positive."""
-    n_bends = len(stretches)
-    differences = np.diff(np.eye(n_bends), axis=0)
+    """(n_fits, n_slopes), by Fisher scoring on the slopes' logarithms, which keeps them positive."""
+    n_slopes = len(stretches)
+    differences = np.diff(np.eye(n_slopes), axis=0)
     prior = STIFFNESS * differences.T @ differences
-    products = (stretches[:, None] * stretches).reshape(n_bends**2, -1)
+    products = (stretches[:, None] * stretches).reshape(n_slopes**2, -1)
     log_slopes = np.full(observed.shape, 1.5)
     for _ in range(MOST_STEPS):
         slopes = np.exp(log_slopes)
         expected, covariance = _moments(slopes, stretches, products, weights)
         gradient = slopes * (observed - expected) + log_slopes @ prior
-        curvature = slopes[:, :, None] * covariance * slopes[:, None, :] + prior + 1e-3 * np.eye(n_bends)
+        curvature = slopes[:, :, None] * covariance * slopes[:, None, :] + prior + 1e-3 * np.eye(n_slopes)
         step = np.linalg.solve(curvature, gradient[:, :, None])[:, :, 0]
         step /= np.maximum(1, np.abs(step).max(axis=1, keepdims=True))
         log_slopes, before = np.clip(log_slopes - step, *LOG_SLOPE_RANGE), log_slopes
@@ -114,18 +115,18 @@ def _moments(
     slopes: np.ndarray, stretches: np.ndarray, products: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each fit, the mean and covariance of a row's stretches over its classes, summed over rows."""
-    n_fits, n_bends = slopes.shape
-    log_odds = -slopes.astype(np.float32) @ stretches.reshape(n_bends, -1)
+    n_fits, n_slopes = slopes.shape
+    log_odds = -slopes.astype(np.float32) @ stretches.reshape(n_slopes, -1)
     np.maximum(log_odds, -40, out=log_odds)  # subnormal results would be slow
     odds = np.exp(log_odds, out=log_odds).reshape(n_fits, *stretches.shape[1:])
     totals = odds.sum(axis=1, keepdims=True)
     means = np.einsum("fcr,bcr->fbr", odds, stretches) / totals
     odds *= weights[:, None] / totals
-    squares = (odds.reshape(n_fits, -1) @ products.T).reshape(n_fits, n_bends, n_bends)
+    squares = (odds.reshape(n_fits, -1) @ products.T).reshape(n_fits, n_slopes, n_slopes)
     weighted = means * weights[:, None]
     return weighted.sum(axis=2), squares - weighted @ means.transpose(0, 2, 1)
 
 
 def _curve(bends: np.ndarray, slopes: np.ndarray) -> Curve:
-    gaps = np.append(bends, bends[-1] + LAST_DROP / slopes[-1])
-    return Curve(gaps, np.append(0, -np.cumsum(np.diff(gaps) * slopes)))
+    leads = np.append(bends, bends[-1] + LAST_RISE / slopes[-2])
+    return Curve(leads, np.append(0, np.cumsum(np.diff(leads) * slopes[:-1])), float(slopes[-1]))

@@ -12,7 +12,7 @@ from manyway.training.examples import Examples
 MOST_COLUMNS = 20
 FEWEST_ROWS, MOST_ROWS = 50, 500
 # What the sample may hold, counting for each row its features, machines and support vectors.
-MOST_CELLS = 200_000
+MOST_CELLS, CELLS_PER_SPARSE_ROW = 200_000, 1000
 
 
 def important_columns(
@@ -41,7 +41,9 @@ def important_columns(
 
 def _affordable_rows(classifier: Classifier) -> int:
     machines, preprocessor = classifier.machines, classifier.preprocessor
-    cells = len(machines.intercepts) + (0 if preprocessor.is_sparse else len(preprocessor.offsets))
+    cells = len(machines.intercepts) + (
+        CELLS_PER_SPARSE_ROW if preprocessor.is_sparse else preprocessor.n_features
+    )
     if not isinstance(machines, LinearMachines):
         cells += machines.support.shape[0]
     return int(np.clip(MOST_CELLS // cells, FEWEST_ROWS, MOST_ROWS))
