@@ -70,7 +70,7 @@ def test_one_wild_row_changes_little():
     scores, labels = draw(300)
     expected = probabilities_of(scores, labels)
     scores[0, labels[0]] = -1e6
-    assert np.abs(probabilities_of(scores, labels) - expected)[1:].max(axis=1).mean() < 0.025
+    assert np.abs(probabilities_of(scores, labels) - expected)[1:].max(axis=1).mean() < 0.01
 
 
 def test_rows_count_by_their_weight():

@@ -3,7 +3,8 @@
 The curve's slopes minimise the log loss of held-out rows, weighted as in fitting. Equal slopes are
 temperature scaling, and a prior pulls them that way, so few rows fit little more than a temperature.
 There are two guards. As in Platt's method, a share 1 / (rows + 2) of each row counts as wrong, so that rows
-that are all right do not lead to certainty. And gaps are capped, so that one wild row cannot sway the fit.
+that are all right do not lead to certainty. And gaps are capped and wild rows left out, so that no one row
+can sway the fit.
 """
 
 from dataclasses import dataclass
@@ -18,7 +19,7 @@ from manyway.training.metrics import COVERAGES
 ENOUGH_SCORES, ENOUGH_ROWS = 60_000, 1_000
 # The curve bends at these quantiles of the label's lead; most mistakes have small leads.
 BENDS = (0.1, 0.4, 0.8)
-WIDEST_GAP = 3  # times a typical row's widest
+WIDEST_GAP, WILD_GAP = 3, 30  # times a typical row's widest
 STIFFNESS = 2.0  # the precision of the prior on the log-ratio of neighbouring slopes
 LOG_SLOPE_RANGE = (-7.0, 12.0)  # per widest gap: from nearly uniform to sharper than any data supports
 MOST_STEPS, SETTLED = 25, 0.02
@@ -67,13 +68,14 @@ def _cutoffs(curve: Curve, scores: np.ndarray, labels: np.ndarray, worst_first: 
 def _fit_curves(scores: np.ndarray, rows: HeldOut) -> list[Curve]:
     """On all rows but part 0, all but part 1, …, and last on all."""
     gaps = scores.max(axis=1) - np.ascontiguousarray(scores.T)  # classes first makes the sums fast
-    unit = float(np.median(gaps.max(axis=0))) or 1.0
+    widest = gaps.max(axis=0)
+    unit = float(np.median(widest)) or 1.0
     gaps = np.minimum(gaps / unit, WIDEST_GAP)
     leads = np.partition(gaps, 1, axis=0)[1]
     bends = np.unique(np.append(0, np.quantile(leads, BENDS, method="lower")))
     bends = bends[bends < WIDEST_GAP]
 
-    included = rows.parts != np.arange(N_PARTS + 1)[:, None]
+    included = (rows.parts != np.arange(N_PARTS + 1)[:, None]) & (widest < WILD_GAP * unit)
     counts, weights = included.sum(axis=1, keepdims=True), included * rows.weights
     weights = weights * counts / np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
     if_right = weights @ _stretches(gaps[rows.labels, np.arange(len(scores))], leads, bends).T
