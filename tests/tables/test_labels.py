@@ -1,7 +1,9 @@
+import pyarrow as pa
 import pytest
 
 from manyway.errors import InvalidInput
 from manyway.tables.labels import match_labels, read_labels
+from manyway.tables.table import Table
 from tests.tables.files import read
 
 
@@ -33,3 +35,22 @@ def test_labels_that_match_nothing_get_a_map_that_works():
         match_labels(table, "y", ["high", "low"], {})
     matched = match_labels(table, "y", ["high", "low"], {"low.": "low", "high.": "high"})
     assert (matched.codes.tolist(), matched.unseen) == ([1, 0, -2], {"odd": 1})
+
+
+def test_invisible_differences_make_no_class():
+    table = read('{"y": ["café", "cafe\\u0301", " café ", "tea", " "]}', "a.json")
+    labels = read_labels(table, "y")
+    assert (labels.classes, labels.codes.tolist()) == (["café", "tea"], [0, 0, 0, 1, -1])
+
+
+@pytest.mark.parametrize(
+    ("values", "classes"),
+    [
+        (pa.array([10.0, 2.0, float("nan")]), [2, 10]),
+        (pa.array([0.1, 0.2], pa.float32()), ["0.1", "0.2"]),
+        (pa.array([True, False]), ["false", "true"]),
+        (pa.array(["1", "2"]), ["1", "2"]),
+    ],
+)
+def test_typed_labels_come_back_as_they_were_written(values, classes):
+    assert read_labels(Table({"y": pa.chunked_array([values])}), "y").classes == classes

@@ -89,3 +89,15 @@ def test_a_stored_table_comes_back_whole(tmp_path):
     loaded = load_table(tmp_path / "table")
     np.testing.assert_array_equal(loaded.columns["X"], table.columns["X"], strict=True)
     assert (loaded.cells("y").to_pylist(), loaded.default_target) == (["b", "a", "b"], "y")
+
+
+def test_a_row_of_units_is_skipped_but_a_faulty_row_is_not():
+    table = read("size,mass,y\nmm,kg,\n1,2,a\n3,4,b\n")
+    assert (table.n_rows, "'mm', 'kg'" in table.warnings[0]) == (2, True)
+    assert read("size,mass,y\noops,lost,a\n1,2,a\n3,4,b\n").n_rows == 3
+
+
+@pytest.mark.parametrize("slip", ["RED", "red.", "ｒｅｄ"])
+def test_categories_that_look_alike_are_pointed_out(slip):
+    (warning,) = read(f"{CLEAN}3,{slip},a\n").warnings
+    assert all(repr(part) in warning for part in ("colour", "red", slip))

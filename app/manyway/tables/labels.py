@@ -1,6 +1,7 @@
 """The columns that are not features: labels, row weights and groups."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -119,7 +120,11 @@ def read_groups(table: Table, column: str) -> np.ndarray:
 
 def _label_texts(table: Table, column: str) -> tuple[list[str], np.ndarray]:
     values, positions = distinct_cells(table.cells(column))
-    return [text if text.strip() else "" for text in map(cell_text, values)], positions
+    texts = list(map(cell_text, values))
+    tidied = [unicodedata.normalize("NFC", text).strip() for text in texts]
+    # Outer spaces and the way an accent is encoded cannot be seen, so they make no class of their own.
+    spelling = dict(zip(tidied, texts, strict=True)) | {text: text for text in set(tidied) & {*texts, ""}}
+    return [spelling[text] for text in tidied], positions
 
 
 def _as_integers(texts: set[str]) -> dict[str, int]:

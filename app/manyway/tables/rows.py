@@ -83,8 +83,8 @@ def _matrix_of_lists(values: Sequence[Any], name: str, first_row: int) -> np.nda
         row = first_row + next(position for position, is_fault in enumerate(faults) if is_fault)
         raise InvalidInput(
             "nested_value",
-            f"Row {row + 1} of column {name!r} holds an object or an uneven list. Give each row a number, text, "
-            "a boolean or null, or give all rows equally long lists of numbers.",
+            f"Row {row + 1} of column {name!r} holds an object or an uneven list. Give each row a number, "
+            "text, a boolean or null, or give all rows equally long lists of numbers.",
         )
     return matrix
 

@@ -1,33 +1,50 @@
-"""The size that an Arrow stream will unpack to, which pyarrow tells only by unpacking it.
+"""Opening Arrow data within the size limit. pyarrow tells its unpacked size only by unpacking it.
 
-Messages are FlatBuffers; the field numbers are those of Arrow's Message.fbs.
+Messages are FlatBuffers; the field numbers are those of Arrow's Message.fbs and File.fbs.
 """
 
 import struct
+from collections.abc import Iterable, Iterator
 
-import numpy as np
 import pyarrow as pa
 
+from manyway.tables.formats.source import Source
+
 FILE_MAGIC = b"ARROW1"
+FOOTER_DICTIONARIES, FOOTER_BATCHES = 2, 3
 MESSAGE_HEADER, DICTIONARY_DATA = 2, 1
 BATCH_NODES, BATCH_BUFFERS, BATCH_COMPRESSION = 1, 2, 3
 
 
-def stream_start(file: pa.NativeFile) -> int:
-    """An Arrow file is a stream behind a padded name."""
-    head = file.read(128)
-    if not head.startswith(FILE_MAGIC):
-        return 0
-    padding = head[len(FILE_MAGIC) :]
-    return (len(head) - len(padding.lstrip(b"\0"))) // 8 * 8
+def open_batches(source: Source, file: pa.NativeFile) -> Iterable[pa.RecordBatch]:
+    """The record batches of an Arrow file or stream, once they are known to fit."""
+    is_file = file.read_at(len(FILE_MAGIC), 0) == FILE_MAGIC
+    file.seek(0)
+    size = 0
+    for message in _listed_messages(file) if is_file else pa.ipc.MessageReader.open_stream(file):
+        if message.type != "schema":
+            source.check_size(size := size + _message_size(message))
+    file.seek(0)
+    if not is_file:
+        return pa.ipc.open_stream(file)
+    reader = pa.ipc.open_file(file)
+    return map(reader.get_batch, range(reader.num_record_batches))
 
 
-def unpacked_size(file: pa.NativeFile) -> int:
-    try:
-        messages = pa.ipc.MessageReader.open_stream(file)
-        return sum(_message_size(message) for message in messages if message.type != "schema")
-    except (struct.error, TypeError) as error:
-        raise ValueError("damaged message") from error
+def _listed_messages(file: pa.NativeFile) -> Iterator[pa.ipc.Message]:
+    """A file is read by way of its footer, which says where each message is."""
+    end = file.size() - len(FILE_MAGIC) - 4
+    length = _integer(file.read_at(4, end), 0)
+    if not 0 < length < end:
+        raise ValueError("no footer")
+    footer = file.read_at(length, end - length)
+    for field in FOOTER_DICTIONARIES, FOOTER_BATCHES:
+        for start, head_length, body_length in _structs(footer, _integer(footer, 0), field, "<qi4xq"):
+            file.seek(start)
+            message = pa.ipc.read_message(file)
+            if (file.tell(), len(message.body or b"")) != (start + head_length + body_length, body_length):
+                raise ValueError("the footer does not match the message")
+            yield message
 
 
 def _message_size(message: pa.ipc.Message) -> int:
@@ -35,11 +52,11 @@ def _message_size(message: pa.ipc.Message) -> int:
     batch = _child(metadata, _integer(metadata, 0), MESSAGE_HEADER)
     if message.type == "dictionary":
         batch = _child(metadata, batch, DICTIONARY_DATA)
-    n_values = sum(length for length, _ in _pairs(metadata, batch, BATCH_NODES))
+    n_values = sum(length for length, _ in _structs(metadata, batch, BATCH_NODES, "<QQ"))
     if not _child(metadata, batch, BATCH_COMPRESSION):
-        return max(message.body.size, n_values)
+        return max(len(message.body or b""), n_values)
     # A compressed buffer begins with its unpacked length, or with -1 if it is stored as it is.
-    buffers = [(start, length) for start, length in _pairs(metadata, batch, BATCH_BUFFERS) if length]
+    buffers = [(start, length) for start, length in _structs(metadata, batch, BATCH_BUFFERS, "<QQ") if length]
     size = sum(max(struct.unpack_from("<q", message.body, start)[0], length) for start, length in buffers)
     return max(size, n_values)
 
@@ -58,8 +75,7 @@ def _child(data: bytes, table: int, field: int) -> int:
     return table + offset + _integer(data, table + offset) if offset else 0
 
 
-def _pairs(data: bytes, table: int, field: int) -> list[list[int]]:
+def _structs(data: bytes, table: int, field: int, layout: str) -> Iterable[tuple[int, ...]]:
     vector = _child(data, table, field)
-    if not vector:
-        return []
-    return np.frombuffer(data, "<u8", 2 * _integer(data, vector), vector + 4).reshape(-1, 2).tolist()
+    size = struct.calcsize(layout) * _integer(data, vector) if vector else 0
+    return struct.iter_unpack(layout, data[vector + 4 : vector + 4 + size])

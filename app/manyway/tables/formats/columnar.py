@@ -1,5 +1,6 @@
 """Parquet and Arrow, whose many types become a table's few: text, numbers, booleans and matrices."""
 
+import struct
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -10,13 +11,13 @@ import pyarrow.compute as pc
 from pyarrow import parquet, types
 
 from manyway.errors import InvalidInput
-from manyway.tables.formats import arrow_messages
+from manyway.tables.formats.arrow_messages import open_batches
 from manyway.tables.formats.source import Source
 from manyway.tables.table import Column, Table, listed
 
 PARQUET_VALUE_BYTES = {"INT64": 8, "DOUBLE": 8, "INT96": 12, "FLOAT": 4, "BYTE_ARRAY": 4}
 PANDAS_INDEX = "__index_level_"
-_DAMAGE = (pa.ArrowException, OSError, ValueError)
+_DAMAGE = (pa.ArrowException, EOFError, OSError, OverflowError, TypeError, ValueError, struct.error)
 
 
 def read_parquet(source: Source) -> Iterator[Table]:
@@ -32,11 +33,7 @@ def read_parquet(source: Source) -> Iterator[Table]:
 def read_arrow(source: Source) -> Iterator[Table]:
     try:
         with source.open() as file:
-            start = arrow_messages.stream_start(file)
-            file.seek(start)
-            source.check_size(arrow_messages.unpacked_size(file))
-            file.seek(start)
-            yield from _tables(_gather(pa.ipc.open_stream(file), source.piece_bytes), source)
+            yield from _tables(_gather(open_batches(source, file), source.piece_bytes), source)
     except _DAMAGE:
         raise InvalidInput(
             "invalid_arrow",
@@ -46,6 +43,8 @@ def read_arrow(source: Source) -> Iterator[Table]:
 
 def _parquet_pieces(file: pa.NativeFile, source: Source) -> Iterator[pa.Table]:
     metadata = parquet.read_metadata(file)
+    source.check_size(sum(metadata.row_group(at).total_byte_size for at in range(metadata.num_row_groups)))
+    _check_metadata(parquet.ParquetFile(file, metadata=metadata, buffer_size=1024, pre_buffer=False))
     size = _declared_size(metadata)
     source.check_size(size)
     # Text stays encoded until its size is known: one long value can be repeated for free.
@@ -60,6 +59,12 @@ def _parquet_pieces(file: pa.NativeFile, source: Source) -> Iterator[pa.Table]:
             yield pa.Table.from_batches([batch])
 
 
+def _check_metadata(reader: parquet.ParquetFile) -> None:
+    """pyarrow aborts the process when asked about a damaged column chunk, but raises when reading one."""
+    for group in range(reader.num_row_groups):
+        next(reader.iter_batches(1, [group], use_threads=False), None)
+
+
 def _declared_size(metadata: parquet.FileMetaData) -> int:
     widths = [column.length or PARQUET_VALUE_BYTES.get(column.physical_type, 1) for column in metadata.schema]
     groups = map(metadata.row_group, range(metadata.num_row_groups))
@@ -70,7 +75,7 @@ def _declared_size(metadata: parquet.FileMetaData) -> int:
 def _gather(batches: Iterable[pa.RecordBatch], piece_bytes: int | None) -> Iterator[pa.Table]:
     held, size = [], 0
     for batch in batches:
-        batch.validate(full=True)
+        batch.validate()
         held.append(batch)
         if piece_bytes and (size := size + batch.nbytes) >= piece_bytes:
             yield pa.Table.from_batches(held)
@@ -82,6 +87,7 @@ def _gather(batches: Iterable[pa.RecordBatch], piece_bytes: int | None) -> Itera
 def _tables(pieces: Iterable[pa.Table], source: Source) -> Iterator[Table]:
     size = 0
     for piece in pieces:
+        piece.validate(full=True)
         if repeated := [name for name, count in Counter(piece.column_names).items() if count > 1]:
             raise InvalidInput(
                 "repeated_column", f"Several columns are called {listed(repeated)}; rename them."
@@ -135,7 +141,8 @@ def _plain(column: pa.ChunkedArray, name: str) -> Column:
     if types.is_decimal(kind):
         return _decimals(column)
     if types.is_timestamp(kind):
-        return pc.replace_substring_regex(column.cast(pa.string()), r"( 00:00:00)?\.0+$| 00:00:00$", "")
+        text = pc.replace_substring_regex(column.cast(pa.string()), r"\.0+($|[Z+-])", r"\1")
+        return pc.replace_substring_regex(text, " 00:00:00$", "")
     if _is_text(kind) or types.is_date(kind) or types.is_time(kind) or types.is_null(kind):
         with suppress(pa.ArrowInvalid):  # bytes that are not text
             return column.cast(pa.string())

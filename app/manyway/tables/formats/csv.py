@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
@@ -101,8 +102,7 @@ def _read_cells(text: str, layout: Layout, line: int, keep_empty: bool) -> pa.Ta
         if ragged:
             raise _ragged_row(ragged[0], text, layout, line) from None
         raise InvalidInput("invalid_csv", f"The CSV cannot be read ({error}); check its quotes.") from None
-    if any(space in body for space in " \t\xa0" if space != layout.separator):
-        cells = pa.table([_trim(column) for column in cells.columns], names)
+    cells = pa.table([_trim(column) for column in cells.columns], names)
     return cells if keep_empty else _drop_empty_rows(cells)
 
 
@@ -150,9 +150,16 @@ def _ragged_row(row: Any, text: str, layout: Layout, first_line: int) -> Invalid
 
 
 def _trim(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if not any(map(_may_hold_spaces, column.chunks)):
+        return column
     trimmed = pc.utf8_trim_whitespace(column)
     blank = pc.equal(trimmed, "")
     return pc.if_else(blank, None, trimmed) if pc.any(blank).as_py() else trimmed
+
+
+def _may_hold_spaces(cells: pa.Array) -> bool:
+    """As signed bytes, white space and all that is not ASCII are at most a space."""
+    return bool(np.frombuffer(cells.buffers()[2] or b"", np.int8).min(initial=127) <= ord(" "))
 
 
 def _drop_empty_rows(cells: pa.Table) -> pa.Table:

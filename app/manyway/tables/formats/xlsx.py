@@ -25,9 +25,8 @@ def read_xlsx(source: Source) -> Iterator[Table]:
     data = source.data()
     try:
         check_workbook_size(data, source)
-        sheet, warnings = _choose_sheet(
-            CalamineWorkbook.from_filelike(io.BytesIO(data)), source.options.sheet
-        )
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        sheet, warnings = _choose_sheet(workbook, source.options.sheet)
         rows = _rows(sheet)
     except _DAMAGE:
         raise InvalidInput(
@@ -45,9 +44,11 @@ def read_xlsx(source: Source) -> Iterator[Table]:
 
 def _choose_sheet(workbook: CalamineWorkbook, wanted: str | None) -> tuple[CalamineSheet, list[str]]:
     if wanted is not None:
-        return workbook.get_sheet_by_name(_sheet_name(workbook.sheet_names, wanted)), []
+        return workbook.get_sheet_by_name(
+            _sheet_name(workbook.sheet_names, wanted), load_merged_cells=True
+        ), []
     shown = [
-        workbook.get_sheet_by_name(about.name)
+        workbook.get_sheet_by_name(about.name, load_merged_cells=True)
         for about in workbook.sheets_metadata
         if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible
     ]
