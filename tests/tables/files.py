@@ -8,7 +8,7 @@ import numpy as np
 from manyway.spec import Preprocess, ReadOptions
 from manyway.tables.preprocess import fit_preprocessor
 from manyway.tables.read import read_table
-from manyway.tables.schema import infer_schema
+from manyway.tables.selection import infer_schema
 
 
 def read(content, filename="data.csv", max_bytes=10**7, expected=None, **options):

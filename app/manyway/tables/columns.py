@@ -14,6 +14,7 @@ from manyway.errors import InvalidInput
 from manyway.tables.cells import category_key, column_numbers, distinct_cells, not_a_number, parse_number
 from manyway.tables.rows import packed_numbers
 from manyway.tables.table import Table, is_matrix
+from manyway.tables.words import Corpus, Texts
 
 UNSEEN = -1
 
@@ -50,7 +51,7 @@ class MatrixColumn:
                 f"Column {self.name!r} has {width} values per row, but the model takes {self.width}.",
             )
         if place := first_infinity(matrix):
-            raise not_a_number(matrix[place], f"{self.name}[{place[1]}]", place[0])
+            raise not_a_number(matrix[place], f"{self.name}[{place[1]}]", table.first_row + place[0])
         return matrix
 
 
@@ -79,6 +80,18 @@ class CategoryColumn:
         keys = [v if isinstance(v, str) and v in code_of else category_key(v, decimal) for v in values]
         codes = [code_of.get(key, UNSEEN) for key in keys]
         return codes, sorted({key for key in keys if key not in code_of}) if UNSEEN in codes else []
+
+
+@dataclass(frozen=True)
+class TextColumn:
+    name: str
+
+    def read(self, table: Table) -> Texts:
+        values, positions = distinct_cells(table.cells(self.name))
+        return Texts(Corpus.of(values), positions)
+
+    def read_values(self, values: Sequence[Any]) -> Texts:
+        return Texts(Corpus.of(values), np.arange(len(values)))
 
 
 def read_number_rows(rows: Sequence[Sequence[Any]], names: Sequence[str]) -> np.ndarray:

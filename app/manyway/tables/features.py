@@ -1,13 +1,14 @@
 """A table's cells, parsed once. Nothing here is learned from the rows, so folds can share it."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy import sparse
 
 from manyway.engine.machines import Matrix
 from manyway.tables.columns import CategoryColumn
+from manyway.tables.words import Texts
 
 CELLS_PER_BLOCK = 1 << 16  # a float64 block stays in the processor's cache
 
@@ -19,13 +20,22 @@ class Features:
     number_names: Sequence[str]
     categories: Sequence[CategoryColumn]
     unseen: Mapping[str, list[str]]  # by column, the categories that are not among its levels
+    matrix_widths: Sequence[int] = ()  # of the matrices with which `numbers` begins
+    dates: Mapping[str, np.ndarray] = field(default_factory=dict)  # by column: seconds since 1970, or NaN
+    texts: Mapping[str, Texts] = field(default_factory=dict)
 
     @property
     def n_rows(self) -> int:
         return len(self.codes)
 
     def take(self, indices: np.ndarray | slice) -> "Features":
-        return replace(self, numbers=self.numbers[indices], codes=self.codes[indices])
+        return replace(
+            self,
+            numbers=self.numbers[indices],
+            codes=self.codes[indices],
+            dates={name: seconds[indices] for name, seconds in self.dates.items()},
+            texts={name: texts.take(indices) for name, texts in self.texts.items()},
+        )
 
     def row_hashes(self) -> np.ndarray:
         """Equal for equal rows, whatever their format, dtype or sparsity."""
@@ -38,6 +48,10 @@ class Features:
         else:
             entries = (_bits(self.numbers.data), self.numbers.indices, self.numbers.indptr)
             hashes += sparse.csr_array(entries, shape=self.numbers.shape) @ keys[:width]
+        for seconds in self.dates.values():
+            hashes = _scramble(hashes) + _bits(seconds)
+        for texts in self.texts.values():
+            hashes = _scramble(hashes) + texts.corpus.hashes[texts.rows]
         return _scramble(hashes)
 
 

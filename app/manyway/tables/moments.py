@@ -17,7 +17,7 @@ class Moments:
 
     means: np.ndarray
     deviations: np.ndarray
-    has_gaps: np.ndarray
+    gap_shares: np.ndarray
 
 
 def column_moments(numbers: Matrix, weights: np.ndarray) -> Moments:
@@ -34,7 +34,7 @@ def column_moments(numbers: Matrix, weights: np.ndarray) -> Moments:
         deviations = np.sqrt(np.maximum(squares / present - shifts**2, 0))
     means = origin + shifts
     deviations[deviations <= ROUNDING_NOISE * np.abs(means) + 1e-7 * np.abs(shifts)] = 0
-    return Moments(means, deviations, absent > 0)
+    return Moments(means, deviations, absent / weights.sum())
 
 
 def _first_present(numbers: np.ndarray) -> np.ndarray:

@@ -13,8 +13,22 @@ FEWEST_ROWS = 3
 
 @dataclass(frozen=True, eq=False)
 class OneHot:
-    names: tuple[str, ...]
+    name: str
+    names: tuple[str, ...]  # of the features
     slots: np.ndarray  # the feature of each code, or −1 for none; it starts with the code UNSEEN
+    means: np.ndarray  # of the features
+
+    @property
+    def width(self) -> int:
+        return len(self.names)
+
+    @property
+    def treatment(self) -> str:
+        pooled = ", one of them for all rare levels" if self.slots[0] >= 0 else ""
+        return f"Read as a category: {self.width:,} features of 0 or 1{pooled}."
+
+    def feature_names(self) -> list[str]:
+        return list(self.names)
 
 
 def fit_one_hot(column: CategoryColumn, codes: np.ndarray, weights: np.ndarray) -> OneHot:
@@ -29,4 +43,7 @@ def fit_one_hot(column: CategoryColumn, codes: np.ndarray, weights: np.ndarray) 
     pooled = len(own) < n_seen
     slots = np.full(len(totals) + 1, len(own) if pooled else -1, np.int32)
     slots[own + 1] = np.arange(len(own))
-    return OneHot((*names, f"{column.name} is rare") if pooled else tuple(names), slots)
+    means = totals[own] / totals.sum()
+    if pooled:
+        names, means = [*names, f"{column.name} is rare"], np.append(means, 1 - means.sum())
+    return OneHot(column.name, tuple(names), slots, means)

@@ -20,20 +20,20 @@ from manyway.tables.cells import (
     number_readings,
     plain_numbers,
 )
+from manyway.tables.dates import is_date, is_date_type
 from manyway.tables.table import Table, is_matrix
+from manyway.tables.words import words_of
 
 PREVIEW_ROWS = 5
 PREVIEW_WIDTH = 8
 SAMPLE_SIZE = 300
+FEW_VALUES = 20
 ROWS_WORTH_THREADS = 5_000
 # With this share of numbers, the other cells are taken for mistakes, and named when the column is read.
 MOSTLY = 0.8
 
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_DATE = re.compile(
-    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
-    rf"|\d\d?[ -]{_MONTH}[ -]\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})([t ]\d\d?:\d\d.*)?"
-)
+_DIGIT = re.compile(r"\d")
+_VERSION = re.compile(r"\d\.\d\d?\.\d\d|\d\d\.\d\.\d\d")  # 1.2.10 is no date
 # Numbers in a dress that is not read, such as $5, 5 %, 5 kg, (5) and 5-.
 _DRESSED_NUMBER = re.compile(r"-?[$€£¥] ?-?[\d.,]+|-?[\d.,]+( ?[$€£¥%]| [^\W\d]{1,3}|-)|\([\d.,]+\)")
 
@@ -75,6 +75,9 @@ def _profile(table: Table, name: str) -> ColumnProfile:
         values = column.data if sparse.issparse(column) else column
         missing = np.count_nonzero(np.isnan(values)) if values.dtype.kind == "f" else 0
         return ColumnProfile(name=name, type="matrix", missing=missing, distinct=None, width=column.shape[1])
+    if is_date_type(column.type):
+        distinct = pc.count_distinct(column).as_py()
+        return ColumnProfile(name=name, type="date", missing=column.null_count, distinct=distinct)
     numbers = None if pa.types.is_boolean(column.type) else plain_numbers(column, table.decimal)
     if numbers is None:
         return _profile_text(column.cast(pa.string()), name, table.decimal)
@@ -106,17 +109,28 @@ def _suggest_type(values: pa.Array, counts: np.ndarray) -> ColumnType:
         return "category"
     chosen = np.arange(0, len(values), math.ceil(len(values) / SAMPLE_SIZE))
     sample, shares = values.take(chosen).to_pylist(), counts[chosen] / counts[chosen].sum()
-    many = len(values) > 20
+    many = len(values) > FEW_VALUES
     numeric = np.array([bool(number_readings(text)) for text in sample])
     dressed = np.array([bool(_DRESSED_NUMBER.fullmatch(text)) for text in sample])
     if numeric.all() or _numbers_with_mistakes(numeric, counts[chosen]):
         return "number"
     if many and shares @ (numeric | dressed) >= MOSTLY:
         return "number"
-    if shares @ [bool(_DATE.fullmatch(text)) for text in sample] >= MOSTLY:
+    if shares @ [is_date(text) and not _VERSION.fullmatch(text) for text in sample] >= MOSTLY:
         return "date"
-    wordy = shares @ [len(text.split()) for text in sample] >= 3
-    return "text" if many and wordy and len(values) > 0.3 * counts.sum() else "category"
+    return "text" if _is_free_text(sample, shares, len(values), counts.sum()) else "category"
+
+
+def _is_free_text(sample: list[str], shares: np.ndarray, distinct: int, rows: int) -> bool:
+    """The more words the cells have, the more often they may repeat. Codes such as C85 are not words."""
+    cells = [words_of(text[:200]) for text in sample]
+    words = np.array([sum(not _DIGIT.search(word) for word in cell) for cell in cells])
+    length, variety = shares @ words, distinct / rows
+    if distinct <= FEW_VALUES:
+        return length >= 1.99 and variety >= 0.8
+    if length >= 3:
+        return variety > 0.3 or length >= 5 or distinct > SAMPLE_SIZE
+    return variety > 0.5 and shares @ (2 * words > list(map(len, cells))) >= MOSTLY
 
 
 def _numbers_with_mistakes(numeric: np.ndarray, counts: np.ndarray) -> bool:

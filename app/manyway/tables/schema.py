@@ -1,6 +1,6 @@
 """Which columns a model reads, and as what. It is fixed at training and applied to all later data."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -8,18 +8,15 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
-from manyway.errors import InvalidInput
-from manyway.spec import Preprocess
 from manyway.tables import alignment
-from manyway.tables.columns import CategoryColumn, MatrixColumn, NumberColumn, read_number_rows
+from manyway.tables.columns import CategoryColumn, MatrixColumn, NumberColumn, TextColumn, read_number_rows
+from manyway.tables.dates import DateColumn
 from manyway.tables.features import Features
-from manyway.tables.profile import ColumnProfile, profile_columns
+from manyway.tables.preprocess import Preprocessor
 from manyway.tables.rows import rows_are_objects
-from manyway.tables.selection import is_constant, looks_like_id
-from manyway.tables.table import Column, Table, is_matrix, listed, unknown_column
+from manyway.tables.table import Column, Table, is_matrix, listed
 
 IGNORED = "it is in `preprocess.ignore`"
-LIKE_ID = "it looks like an id or a row counter (to use it, give it a type in `preprocess.types`)"
 
 
 class ColumnUse(BaseModel):
@@ -41,8 +38,10 @@ class InputColumn:
 class Schema:
     table_names: tuple[str, ...]  # every column of the training table
     inputs: tuple[InputColumn, ...]  # those that are not the target, weight or group
-    numbers: tuple[NumberColumn | MatrixColumn, ...]
+    numbers: tuple[NumberColumn | MatrixColumn, ...]  # matrices first
     categories: tuple[CategoryColumn, ...]
+    dates: tuple[DateColumn, ...]
+    texts: tuple[TextColumn, ...]
 
     @property
     def warnings(self) -> list[str]:
@@ -55,13 +54,19 @@ class Schema:
             for reason, names in names_by_reason.items()
         ]
 
-    def describe(self) -> list[ColumnUse]:
+    def describe(self, preprocessor: Preprocessor | None = None) -> list[ColumnUse]:
+        """With the preprocessor, it also tells which features each column became."""
+        treatments = {column.name: f"Read as a {column.type}." for column in self.inputs}
+        if preprocessor:
+            treatments |= preprocessor.treatments({column.name: column.width for column in self.numbers})
+        for date in self.dates:
+            treatments[date.name] += f" The order is {date.order}." if date.order else ""
         return [
             ColumnUse(
                 name=column.name,
                 type=column.type,
                 used=not column.left_out,
-                treatment=f"Left out: {column.left_out}." if column.left_out else f"Read as a {column.type}.",
+                treatment=f"Left out: {column.left_out}." if column.left_out else treatments[column.name],
             )
             for column in self.inputs
         ]
@@ -69,7 +74,12 @@ class Schema:
     def read(self, table: Table) -> Features:
         table = replace(table, columns=self._find_columns(table))
         blocks = [column.read(table) for column in self.numbers] or [np.empty((table.n_rows, 0))]
-        return self._features(alignment.side_by_side(blocks), [c.read(table) for c in self.categories])
+        return self._features(
+            alignment.side_by_side(blocks),
+            [column.read(table) for column in self.categories],
+            {column.name: column.read(table) for column in self.dates},
+            {column.name: column.read(table) for column in self.texts},
+        )
 
     def read_rows(self, rows: Sequence[Any] | np.ndarray) -> Features:
         """Read objects by name, and arrays in training order."""
@@ -89,7 +99,7 @@ class Schema:
 
     def _read_arrays(self, rows: Sequence[Sequence[Any]]) -> Features:
         length = len(rows[0])
-        number_positions, category_positions = self._positions
+        number_positions, other_positions = self._positions
         if self._only_matrix and length == len(number_positions):
             number_positions = range(length)
         else:
@@ -99,17 +109,17 @@ class Schema:
                 raise alignment.wrong_length(f"Row {position + 1}", len(row), self._widths)
         whole = len(number_positions) == length
         numbers = rows if whole else [[row[index] for index in number_positions] for row in rows]
-        return self._parse(numbers, [[row[index] for row in rows] for index in category_positions])
+        return self._parse(numbers, {name: [row[at] for row in rows] for name, at in other_positions.items()})
 
     def _read_objects(self, rows: Sequence[dict[str, Any]]) -> Features:
         try:
             numbers = [[row[column.name] for column in self.numbers] for row in rows]
-            categories = [[row[column.name] for row in rows] for column in self.categories]
+            others = {name: [row[name] for row in rows] for name in self._positions[1]}
         except KeyError:
             return self._read_objects([self._rename_keys(row, index) for index, row in enumerate(rows)])
         if self._matrices:
             numbers = [self._flatten(row, index) for index, row in enumerate(numbers)]
-        return self._parse(numbers, categories)
+        return self._parse(numbers, others)
 
     def _rename_keys(self, row: dict[str, Any], index: int) -> dict[str, Any]:
         found = alignment.match_names(self._used, row, self.table_names)
@@ -127,18 +137,26 @@ class Schema:
             flat += part
         return flat
 
-    def _parse(self, number_rows: Sequence[Sequence[Any]], category_values: list[list[Any]]) -> Features:
-        categories = list(map(CategoryColumn.read_values, self.categories, category_values))
-        return self._features(read_number_rows(number_rows, self._number_names), categories)
+    def _parse(self, number_rows: Sequence[Sequence[Any]], others: dict[str, list[Any]]) -> Features:
+        return self._features(
+            read_number_rows(number_rows, self._number_names),
+            [column.read_values(others[column.name]) for column in self.categories],
+            {column.name: column.read_values(others[column.name]) for column in self.dates},
+            {column.name: column.read_values(others[column.name]) for column in self.texts},
+        )
 
-    def _features(self, numbers: Any, categories: Sequence[tuple[Any, list[str]]]) -> Features:
+    def _features(
+        self, numbers: Any, categories: Sequence[tuple[Any, list[str]]], dates: dict, texts: dict
+    ) -> Features:
         codes = np.empty((numbers.shape[0], len(categories)), np.int32)
         unseen = {}
         for position, (column_codes, strangers) in enumerate(categories):
             codes[:, position] = column_codes
             if strangers:
                 unseen[self.categories[position].name] = strangers
-        return Features(numbers, codes, self._number_names, self.categories, unseen)
+        return Features(
+            numbers, codes, self._number_names, self.categories, unseen, self._matrix_widths, dates, texts
+        )
 
     def _find_columns(self, table: Table) -> dict[str, Column]:
         given = [name for name in table.names if name != table.default_target]
@@ -187,6 +205,10 @@ class Schema:
         return {column.name: column.width for column in self.inputs if column.type == "matrix"}
 
     @cached_property
+    def _matrix_widths(self) -> list[int]:
+        return [column.width for column in self.numbers if isinstance(column, MatrixColumn)]
+
+    @cached_property
     def _only_matrix(self) -> bool:
         return len(self._used) == 1 and self._used[0] in self._matrices
 
@@ -195,50 +217,9 @@ class Schema:
         return [name for column in self.numbers for name in column.feature_names()]
 
     @cached_property
-    def _positions(self) -> tuple[Sequence[int], Sequence[int]]:
-        """Where the numbers and the categories stand in an array row."""
+    def _positions(self) -> tuple[Sequence[int], dict[str, int]]:
+        """Where the numbers and the other columns stand in an array row."""
         starts = dict(zip(self._widths, np.cumsum([0, *self._widths.values()]).tolist(), strict=False))
         numbers = [starts[column.name] + step for column in self.numbers for step in range(column.width)]
-        return numbers, [starts[column.name] for column in self.categories]
-
-
-def infer_schema(table: Table, exclude: Collection[str], preprocess: Preprocess) -> Schema:
-    """Decide how to read each column of a training table, apart from those in `exclude`."""
-    for name in preprocess.ignore:
-        if name not in table.columns:
-            raise unknown_column(name, table.names)
-    for name in preprocess.types:
-        table.cells(name)
-    profiles = profile_columns(table, [name for name in table.names if name not in exclude])
-    inputs = [_plan(table, profile, preprocess) for profile in profiles]
-    if all(column.left_out for column in inputs):
-        reasons = "; ".join(f"{column.name!r}: {column.left_out}" for column in inputs[:5])
-        raise InvalidInput(
-            "no_features", f"No column is left to learn from ({reasons or 'there is only the target'})."
-        )
-    used = [column for column in inputs if not column.left_out]
-    numbers = [
-        MatrixColumn(column.name, column.width) if column.type == "matrix" else NumberColumn(column.name)
-        for column in used
-        if column.type != "category"
-    ]
-    categories = [CategoryColumn.of(table, column.name) for column in used if column.type == "category"]
-    return Schema(tuple(table.names), tuple(inputs), tuple(numbers), tuple(categories))
-
-
-def _plan(table: Table, profile: ColumnProfile, preprocess: Preprocess) -> InputColumn:
-    kind = preprocess.types.get(profile.name, profile.type)
-    # Unnamed numbers that are not to be rescaled are a matrix in all but name, and stay whole.
-    as_given = kind == "number" and preprocess.scale in ("none", "unit_norm") and table.unnamed
-    reason = None
-    if profile.name in preprocess.ignore:
-        reason = IGNORED
-    elif kind in ("date", "text"):
-        reason = f"{kind} columns are not used as features (it can be a category in `preprocess.types`)"
-    elif profile.name in preprocess.types:
-        pass
-    elif is_constant(profile) and not as_given:
-        reason = "it is constant" if profile.distinct else "it is empty"
-    elif looks_like_id(table, profile):
-        reason = LIKE_ID
-    return InputColumn(profile.name, kind, profile.width or 1, reason)
+        number_names = {column.name for column in self.numbers}
+        return numbers, {name: starts[name] for name in self._used if name not in number_names}

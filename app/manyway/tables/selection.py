@@ -1,29 +1,92 @@
-"""Which columns would teach a model nothing, or the wrong thing."""
+"""Which columns of a training table are used. Some would teach a model nothing, or the wrong thing."""
 
 import re
+from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 
+from manyway.errors import InvalidInput
+from manyway.spec import Preprocess
 from manyway.tables.cells import plain_numbers
-from manyway.tables.profile import ColumnProfile
-from manyway.tables.table import Table
+from manyway.tables.columns import CategoryColumn, MatrixColumn, NumberColumn, TextColumn
+from manyway.tables.dates import UNSETTLED, date_column
+from manyway.tables.profile import ColumnProfile, profile_columns
+from manyway.tables.schema import IGNORED, InputColumn, Schema
+from manyway.tables.table import Table, unknown_column
 
 ENOUGH_ROWS = 20  # in fewer, a measurement can look like an id by chance
 ID_WORDS = {"id", "uuid", "guid", "rowid", "idx"}
 COUNTER_WORDS = {"index", "row", "no", "nr", "num", "number", "key", "counter", "unnamed"}
+LIKE_ID = "it looks like an id or a row counter (to use it, give it a type in `preprocess.types`)"
 
 
-def is_constant(profile: ColumnProfile) -> bool:
+def infer_schema(table: Table, exclude: Collection[str], preprocess: Preprocess) -> Schema:
+    """Decide how to read each column of a training table, apart from those in `exclude`."""
+    for name in preprocess.ignore:
+        if name not in table.columns:
+            raise unknown_column(name, table.names)
+    for name in preprocess.types:
+        table.cells(name)
+    profiles = profile_columns(table, [name for name in table.names if name not in exclude])
+    inputs = [_plan(table, profile, preprocess) for profile in profiles]
+    dates = {column.name: date_column(table, column.name) for column in _used(inputs, "date")}
+    unsettled = {name for name, column in dates.items() if column is None}
+    inputs = [
+        replace(column, left_out=UNSETTLED) if column.name in unsettled else column for column in inputs
+    ]
+    _require_a_column(inputs)
+    matrices = [MatrixColumn(column.name, column.width) for column in _used(inputs, "matrix")]
+    return Schema(
+        table_names=tuple(table.names),
+        inputs=tuple(inputs),
+        numbers=(*matrices, *(NumberColumn(column.name) for column in _used(inputs, "number"))),
+        categories=tuple(CategoryColumn.of(table, column.name) for column in _used(inputs, "category")),
+        dates=tuple(filter(None, dates.values())),
+        texts=tuple(TextColumn(column.name) for column in _used(inputs, "text")),
+    )
+
+
+def _used(inputs: list[InputColumn], kind: str) -> list[InputColumn]:
+    return [column for column in inputs if column.type == kind and not column.left_out]
+
+
+def _require_a_column(inputs: list[InputColumn]) -> None:
+    if all(column.left_out for column in inputs):
+        reasons = "; ".join(f"{column.name!r}: {column.left_out}" for column in inputs[:5])
+        raise InvalidInput(
+            "no_features", f"No column is left to learn from ({reasons or 'there is only the target'})."
+        )
+
+
+def _plan(table: Table, profile: ColumnProfile, preprocess: Preprocess) -> InputColumn:
+    kind = preprocess.types.get(profile.name, profile.type)
+    # Unnamed numbers that are not to be rescaled are a matrix in all but name, and stay whole.
+    as_given = kind == "number" and preprocess.scale in ("none", "unit_norm") and table.unnamed
+    reason = None
+    if profile.name in preprocess.ignore:
+        reason = IGNORED
+    elif profile.name in preprocess.types:
+        pass
+    elif _is_constant(profile) and not as_given:
+        reason = "it is constant" if profile.distinct else "it is empty"
+    elif _looks_like_id(table, profile):
+        reason = LIKE_ID
+    return InputColumn(profile.name, kind, profile.width or 1, reason)
+
+
+def _is_constant(profile: ColumnProfile) -> bool:
     """One value with gaps is not constant: the gaps may tell something."""
     return profile.distinct == 0 or (profile.distinct == 1 and profile.missing == 0)
 
 
-def looks_like_id(table: Table, profile: ColumnProfile) -> bool:
+def _looks_like_id(table: Table, profile: ColumnProfile) -> bool:
     distinct = profile.distinct or 0
     words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", profile.name)
     last_word = words[-1].lower() if words else ""
     unique = distinct >= 0.9 * table.n_rows
-    if unique and last_word in ID_WORDS:
+    # An id that recurs only once or twice still tells nothing about new rows.
+    if last_word in ID_WORDS and (unique or distinct >= max(ENOUGH_ROWS, table.n_rows / 3)):
         return True
     if profile.type == "category":
         return unique and table.n_rows >= ENOUGH_ROWS

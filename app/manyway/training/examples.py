@@ -8,7 +8,8 @@ from manyway.errors import InvalidInput
 from manyway.spec import TrainSpec
 from manyway.tables.features import Features
 from manyway.tables.labels import EMPTY, read_groups, read_labels, read_weights
-from manyway.tables.schema import Schema, infer_schema
+from manyway.tables.schema import Schema
+from manyway.tables.selection import infer_schema
 from manyway.tables.table import Table, listed, unknown_column
 from manyway.training.weights import ClassWeights, read_class_weights
 

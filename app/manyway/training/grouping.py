@@ -43,14 +43,20 @@ def _repeats_are_natural(features: Features) -> bool:
 def _values_by_column(features: Features) -> Iterator[float]:
     for codes in features.codes.T:
         yield len(np.unique(codes))
+    if features.texts:
+        yield math.inf
+    yield from map(_few_or_endless, features.dates.values())
     numbers = features.numbers
     if isinstance(numbers, np.ndarray):
         columns = iter(numbers.T)
     else:
         columns = (numbers[:, [position]].toarray() for position in np.unique(numbers.indices))
-    for column in columns:
-        n_values = len(np.unique(column))
-        yield n_values if n_values <= MOST_DISCRETE_VALUES else math.inf
+    yield from map(_few_or_endless, columns)
+
+
+def _few_or_endless(column: np.ndarray) -> float:
+    n_values = len(np.unique(column))
+    return n_values if n_values <= MOST_DISCRETE_VALUES else math.inf
 
 
 def _merge(first: np.ndarray, second: np.ndarray) -> np.ndarray:

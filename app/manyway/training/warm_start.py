@@ -1,5 +1,7 @@
 """Carrying an earlier model's weights over to a new fit."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from manyway.engine.machines import LinearMachines
@@ -17,29 +19,25 @@ def check_warm_start(model: Model, examples: Examples, scale: Scale) -> None:
         raise _mismatch(f"is a `{model.spec.strategy.type}` model, not a `softmax` one")
     if model.classes != examples.classes:
         raise _mismatch(f"has the classes {listed(model.classes)}, not {listed(examples.classes)}")
-    _matching_positions(
-        model.classifier.preprocessor, fit_preprocessor(examples.features, scale, examples.row_weights)
-    )
+    earlier, features = model.classifier.preprocessor, examples.features
+    # Only the text columns must agree, not their words, which come and go with the rows.
+    new = fit_preprocessor(replace(features, texts={}), scale, examples.row_weights)
+    earlier_names = {*replace(earlier, texts=()).feature_names(), *(text.name for text in earlier.texts)}
+    if differing := sorted(earlier_names ^ {*new.feature_names(), *features.texts}):
+        raise _mismatch(f"has other features (only one of the two has {listed(differing)})")
 
 
 def carry_over(earlier: Classifier, preprocessor: Preprocessor) -> LinearMachines:
-    """Machines that give the earlier margins behind another preprocessor's offsets and scales."""
+    """Machines that give the earlier margins behind other offsets and scales. A new word starts at 0."""
     assert isinstance(earlier.machines, LinearMachines)
-    positions = _matching_positions(earlier.preprocessor, preprocessor)
+    position_of = {name: position for position, name in enumerate(earlier.preprocessor.feature_names())}
+    positions = np.array([position_of.get(name, -1) for name in preprocessor.feature_names()])
     raw_weights = (earlier.machines.weights / earlier.preprocessor.scales[:, None])[positions]
+    raw_weights[positions < 0] = 0
     shift = preprocessor.offsets - earlier.preprocessor.offsets[positions]
     return LinearMachines(
         raw_weights * preprocessor.scales[:, None], earlier.machines.intercepts + shift @ raw_weights
     )
-
-
-def _matching_positions(earlier: Preprocessor, new: Preprocessor) -> np.ndarray:
-    """Where each new feature stands among the earlier ones."""
-    positions = {name: position for position, name in enumerate(earlier.feature_names())}
-    names = new.feature_names()
-    if differing := sorted(positions.keys() ^ set(names)):
-        raise _mismatch(f"has other features (only one of the two has {listed(differing)})")
-    return np.array([positions[name] for name in names])
 
 
 def _mismatch(difference: str) -> InvalidInput:
