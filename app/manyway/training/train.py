@@ -14,6 +14,7 @@ from manyway.training.fitting import FinalTask, Workbench, fit_final
 from manyway.training.held_out import Trial, describe_codebook
 from manyway.training.importance import important_columns
 from manyway.training.inputs import TrainingInputs
+from manyway.training.leaks import leak_warnings
 from manyway.training.search.candidates import list_candidates
 from manyway.training.search.clock import Clock
 from manyway.training.search.run import run_search
@@ -59,6 +60,7 @@ def train(inputs: TrainingInputs, executor: Executor, progress: Progress) -> Mod
         metric=spec.metric if spec.is_search else None,
         warnings=[
             *examples.warnings,
+            *leak_warnings(examples, spec.seed),
             *_rare_class_warnings(examples),
             *verdict.warnings,
             *_convergence_warnings(fit, verdict.trials),
