@@ -35,3 +35,14 @@ def test_a_row_shared_by_most_groups_leaves_them_apart_with_a_warning():
     groups, warnings = groups_of(numbers, np.arange(10) // 2)
     assert groups == [0, 0, 1, 1, 2, 2, 3, 3, 4, 4]
     assert "Duplicate rows link" in warnings[0]
+
+
+@pytest.mark.parametrize("container", [np.array, sparse.csr_array])
+@pytest.mark.parametrize("first_level", [0, 1])
+def test_one_hot_columns_count_as_the_categories_they_spell(container, first_level):
+    def one_hot(codes):
+        return container(np.hstack([np.eye(6)[column][:, first_level:] for column in codes.T]))
+
+    codes = np.random.default_rng(0).integers(6, size=(300, 8))
+    assert len(set(groups_of(one_hot(codes[:, :3]))[0])) == 300
+    assert len(set(groups_of(one_hot(codes[:60].repeat(5, axis=0)))[0])) == 60

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from manyway.engine.machines import Matrix
 from manyway.tables.features import Features
 
 MOST_DISCRETE_VALUES = 20  # a number column with more is a measurement, which can take any value
@@ -46,12 +47,35 @@ def _values_by_column(features: Features) -> Iterator[float]:
     if features.texts:
         yield math.inf
     yield from map(_few_or_endless, features.dates.values())
-    numbers = features.numbers
+    yield from _values_by_number_column(features.numbers)
+
+
+def _values_by_number_column(numbers: Matrix) -> Iterator[float]:
+    """Adjacent columns of 0 and 1 with at most one 1 in a row spell a single category, and count as one."""
+    n_rows = numbers.shape[0]
+    taken, n_levels = np.zeros(n_rows, bool), 0
+    for rows, values in _nonzeros_by_column(numbers):
+        if (values != 1).any():
+            yield _few_or_endless(np.append(values, 0) if len(rows) < n_rows else values)
+        elif 0 < len(rows) < n_rows:
+            if taken[rows].any():
+                yield n_levels + (not taken.all())
+                taken[:], n_levels = False, 0
+            taken[rows] = True
+            n_levels += 1
+    yield n_levels + (not taken.all())
+
+
+def _nonzeros_by_column(numbers: Matrix) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     if isinstance(numbers, np.ndarray):
-        columns = iter(numbers.T)
-    else:
-        columns = (numbers[:, [position]].toarray() for position in np.unique(numbers.indices))
-    yield from map(_few_or_endless, columns)
+        for column in numbers.T:
+            yield np.flatnonzero(column), column[column != 0]
+        return
+    by_column = sparse.csc_array(numbers)
+    by_column.eliminate_zeros()
+    for position in np.flatnonzero(np.diff(by_column.indptr)):
+        span = slice(*by_column.indptr[position : position + 2])
+        yield by_column.indices[span], by_column.data[span]
 
 
 def _few_or_endless(column: np.ndarray) -> float:
