@@ -7,7 +7,7 @@ serve: .venv/compiled
 	$(BIN)/manyway serve
 
 test: .venv/installed-dev .venv/compiled
-	$(BIN)/pytest
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

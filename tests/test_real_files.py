@@ -64,12 +64,12 @@ def test_a_file_trains_beats_the_commonest_class_and_can_be_scored(server, name)
     assert len(predict(server, model, name)) == FILES[name][0]
 
 
-@pytest.mark.parametrize("name", ["banking77-train.csv", "news20-train.libsvm.gz"])
-def test_a_test_file_is_read_as_its_training_file_was(server, name):
+@pytest.mark.parametrize(("name", "least"), [("banking77-train.csv", 0.908), ("news20-train.libsvm.gz", 0.8)])
+def test_a_test_file_is_read_as_its_training_file_was(server, name, least):
     dataset = upload(server, name.replace("train", "test"))
     reply = server.client.post(f"/models/{model_of(server, name)}/evaluate", json={"dataset": dataset})
     assert reply.status_code == 200, reply.text
-    assert reply.json()["accuracy"] > 0.75
+    assert reply.json()["accuracy"] >= least
 
 
 def test_adults_test_file_evaluates_with_the_suggested_label_map(server):
@@ -81,3 +81,12 @@ def test_adults_test_file_evaluates_with_the_suggested_label_map(server):
     report = server.client.post(path, json=request | {"label_map": label_map}).json()
     assert report["rows"] == 16281
     assert report["accuracy"] > 0.84
+
+
+@pytest.mark.parametrize(
+    ("name", "least"), {"usps": 0.950, "letter": 0.973, "pendigits": 0.979, "optdigits": 0.978}.items()
+)
+def test_the_defaults_match_a_tuned_svm(server, name, least):
+    train, test = (upload(server, f"../{name}-{part}.npz") for part in ("train", "test"))
+    reply = server.client.post(f"/models/{server.train(dataset=train)}/evaluate", json={"dataset": test})
+    assert reply.json()["accuracy"] >= least

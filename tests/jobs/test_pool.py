@@ -60,7 +60,7 @@ def assert_no_stray_file(server):
 
 def test_a_job_outlives_its_worker_and_its_deleted_inputs(server, penguins_csv):
     dataset, test_dataset = server.upload(penguins_csv), server.upload(penguins_csv)
-    start = server.train(dataset=dataset, target="species")
+    start = server.train(dataset=dataset, target="species", strategy="softmax")
     worker = worker_of(server)
     assert worker.nice() > psutil.Process(server.process.pid).nice()
     worker.suspend()

@@ -279,3 +279,10 @@ def test_a_parquet_footer_at_odds_with_its_columns_does_not_end_the_process():
     optional, required = b"\x25\x02\x18\x04size", b"\x25\x00\x18\x04size"
     with pytest.raises(ManywayError, match="not whole Parquet"):
         read(content.replace(optional, required), "a.parquet")
+
+
+def test_a_stored_libsvm_test_file_is_cut_to_the_model_with_a_warning():
+    schema = schema_of(read("a 1:1 2:2\nb 1:3\n", "train.libsvm"))
+    features = schema.read(read("a 1:5 9:7\n", "test.libsvm"))
+    assert features.numbers.toarray().tolist() == [[0, 5, 0]]
+    assert "values beyond are ignored: 1" in features.warnings[0]

@@ -43,6 +43,7 @@ TRAIN_REQUESTS: dict[str, Any] = {
             "rows": [[39.1, 18.7], [39.5, 17.4], [46.1, 13.2], [50.0, 16.3]],
             "labels": ["Adelie", "Adelie", "Gentoo", "Gentoo"],
         },
+        "strategy": "softmax",
         "validation": "none",
     },
 }

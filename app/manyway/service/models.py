@@ -45,7 +45,7 @@ class Models:
             **dict(_summary(record)),
             classes=list(model.classes),
             spec=ResolvedSpec(**dict(model.spec), dataset=record.dataset_id, name=record.name),
-            columns=model.schema.describe(),
+            columns=model.schema.describe(model.classifier.preprocessor),
         )
 
     def page(

@@ -64,8 +64,19 @@ def split_matrix(matrix: Any, widths: Mapping[str, int], matrices: Collection[st
     return columns
 
 
+def fit_width(matrix: sparse.csr_array, width: int) -> tuple[sparse.csr_array, list[str]]:
+    """A sparse file's width is only its highest index, so it says nothing against the model's."""
+    if matrix.shape[1] <= width:
+        return sparse.csr_array((matrix.data, matrix.indices, matrix.indptr), (matrix.shape[0], width)), []
+    kept = matrix[:, :width]
+    lost = matrix.nnz - kept.nnz
+    return kept, [f"The model knows indices 0 to {width - 1}; values beyond are ignored: {lost}."] * (
+        lost > 0
+    )
+
+
 def join_columns(table: Table, names: Sequence[str]) -> np.ndarray:
-    return side_by_side([column_numbers(table.cells(name), name, table.decimal)[:, None] for name in names])
+    return side_by_side([column_numbers(table, name)[:, None] for name in names])
 
 
 def side_by_side(blocks: Sequence[Any]) -> Any:

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from manyway.errors import InvalidInput
-from manyway.tables.table import listed
+from manyway.tables.table import Table, listed
 
 LARGEST_EXACT_INTEGER = 2**53
 MISSING = frozenset({"", "?", "na", "n/a", "nan", "null", "<na>", "#n/a", "\\n"})
@@ -136,13 +136,14 @@ def _cast_to_numbers(column: pa.ChunkedArray) -> np.ndarray | None:
     return None
 
 
-def column_numbers(column: pa.ChunkedArray, name: str, decimal: str | None) -> np.ndarray:
+def column_numbers(table: Table, name: str) -> np.ndarray:
     """The column as float64, with NaN for missing cells."""
+    column, decimal = table.cells(name), table.decimal
     numbers = plain_numbers(column, decimal)
     if numbers is None:
         values, positions = distinct_cells(column)
         numbers = np.array([parse_number(value, decimal) for value in values])[positions]
     if (bad := np.isinf(numbers)).any():
         row = int(bad.argmax())
-        raise not_a_number(column[row].as_py(), name, row)
+        raise not_a_number(column[row].as_py(), name, table.first_row + row)
     return numbers

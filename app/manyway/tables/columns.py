@@ -1,7 +1,7 @@
 """How a model reads each type of column: from a table in bulk, or from a few JSON values."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -31,7 +31,7 @@ class NumberColumn:
         return [self.name]
 
     def read(self, table: Table) -> Matrix:
-        return column_numbers(table.cells(self.name), self.name, table.decimal)[:, None]
+        return column_numbers(table, self.name)[:, None]
 
 
 @dataclass(frozen=True)
@@ -50,8 +50,7 @@ class MatrixColumn:
                 "wrong_row_length",
                 f"Column {self.name!r} has {width} values per row, but the model takes {self.width}.",
             )
-        if place := first_infinity(matrix):
-            raise not_a_number(matrix[place], f"{self.name}[{place[1]}]", table.first_row + place[0])
+        refuse_infinity(matrix, self.feature_names, table.first_row)
         return matrix
 
 
@@ -103,6 +102,11 @@ def read_number_rows(rows: Sequence[Sequence[Any]], names: Sequence[str]) -> np.
         row, position = place
         raise not_a_number(rows[row][position], names[position], row)
     return numbers
+
+
+def refuse_infinity(matrix: Matrix, names: Callable[[], Sequence[str]], first_row: int) -> None:
+    if place := first_infinity(matrix):
+        raise not_a_number(matrix[place], names()[place[1]], first_row + place[0])
 
 
 def first_infinity(matrix: Matrix) -> tuple[int, int] | None:

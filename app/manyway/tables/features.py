@@ -23,6 +23,7 @@ class Features:
     matrix_widths: Sequence[int] = ()  # of the matrices with which `numbers` begins
     dates: Mapping[str, np.ndarray] = field(default_factory=dict)  # by column: seconds since 1970, or NaN
     texts: Mapping[str, Texts] = field(default_factory=dict)
+    warnings: Sequence[str] = ()
 
     @property
     def n_rows(self) -> int:

@@ -96,7 +96,7 @@ def match_labels(
 
 
 def read_weights(table: Table, column: str) -> np.ndarray:
-    weights = column_numbers(table.cells(column), column, table.decimal)
+    weights = column_numbers(table, column)
     if (bad := ~((weights >= 0) & (weights <= LARGEST_WEIGHT))).any():
         raise InvalidInput(
             "invalid_weight",

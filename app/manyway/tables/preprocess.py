@@ -62,10 +62,11 @@ class Preprocessor:
         return matrix
 
     def notes(self, features: Features) -> list[str]:
-        return [
+        unseen = [
             f"Column {name!r} has categories not seen in training: {listed(values, 3)}."
             for name, values in features.unseen.items()
         ]
+        return [*features.warnings, *unseen]
 
     def feature_names(self) -> list[str]:
         gaps = [f"{self.number_names[position]} is missing" for position in self.indicated]

@@ -7,9 +7,17 @@ from typing import Any
 
 import numpy as np
 from pydantic import BaseModel
+from scipy import sparse
 
 from manyway.tables import alignment
-from manyway.tables.columns import CategoryColumn, MatrixColumn, NumberColumn, TextColumn, read_number_rows
+from manyway.tables.columns import (
+    CategoryColumn,
+    MatrixColumn,
+    NumberColumn,
+    TextColumn,
+    read_number_rows,
+    refuse_infinity,
+)
 from manyway.tables.dates import DateColumn
 from manyway.tables.features import Features
 from manyway.tables.preprocess import Preprocessor
@@ -72,6 +80,17 @@ class Schema:
         ]
 
     def read(self, table: Table) -> Features:
+        for name, column in table.columns.items():
+            if sparse.issparse(column):
+                matrix, warnings = alignment.fit_width(column, self._matrices.get(name, self._row_length))
+                features = self._read_table(replace(table, columns=table.columns | {name: matrix}))
+                return replace(features, warnings=warnings)
+        return self._read_table(table)
+
+    def _read_table(self, table: Table) -> Features:
+        matrices = [column for column in table.columns.values() if is_matrix(column)]
+        if len(matrices) == 1 and not alignment.match_names(self._used, table.columns, self.table_names):
+            return self._read_matrix(matrices[0], table.first_row)
         table = replace(table, columns=self._find_columns(table))
         blocks = [column.read(table) for column in self.numbers] or [np.empty((table.n_rows, 0))]
         return self._features(
@@ -85,7 +104,7 @@ class Schema:
         """Read objects by name, and arrays in training order."""
         if isinstance(rows, np.ndarray):
             if rows.ndim == 2 and len(rows) and rows.dtype.kind in "iuf":
-                return self.read(Table(self._split(rows)))
+                return self._read_matrix(rows, 0)
             rows = rows.tolist()
         if rows_are_objects(rows):
             return self._read_objects(rows)
@@ -96,6 +115,20 @@ class Schema:
         if any(isinstance(column, MatrixColumn) for column in self.numbers):
             return None
         return next((list(names) for names in (self._widths, self.table_names) if len(names) == count), None)
+
+    def _read_matrix(self, matrix: Any, first_row: int) -> Features:
+        """A row per record, in training order."""
+        positions, others = self._positions
+        width = matrix.shape[1]
+        if width != self._row_length and not (self._only_matrix and width == len(positions)):
+            raise alignment.wrong_length("Each row", width, self._widths)
+        if others:
+            columns = alignment.split_matrix(matrix, self._widths, self._matrices)
+            return self._read_table(Table(columns, first_row=first_row))
+        in_order = width == len(positions) and (self._only_matrix or not self._matrices)
+        numbers = matrix if in_order else matrix[:, positions]
+        refuse_infinity(numbers, lambda: self._number_names, first_row)
+        return self._features(numbers, [], {}, {})
 
     def _read_arrays(self, rows: Sequence[Sequence[Any]]) -> Features:
         length = len(rows[0])
@@ -170,23 +203,12 @@ class Schema:
         found = alignment.match_names(self._used, table.columns, self.table_names)
         if len(found) == len(self._used):
             return {name: table.columns[own] for name, own in found.items()}
-        matrices = [column for column in table.columns.values() if is_matrix(column)]
-        if not found and len(matrices) == 1:
-            return self._split(matrices[0])
         if self._only_matrix:
             spare = [name for name in given if name not in self.table_names]
             if len(spare) != len(self._number_names):
                 raise alignment.wrong_length("Each row", len(spare), self._matrices)
             return {self._used[0]: alignment.join_columns(table, spare)}
         raise alignment.missing_columns([name for name in self._used if name not in found], "The data")
-
-    def _split(self, matrix: Any) -> dict[str, Column]:
-        width = matrix.shape[1]
-        if self._only_matrix and width == len(self._number_names):
-            return {self._used[0]: matrix}
-        if width != self._row_length:
-            raise alignment.wrong_length("Each row", width, self._widths)
-        return alignment.split_matrix(matrix, self._widths, self._matrices)
 
     @cached_property
     def _used(self) -> list[str]:

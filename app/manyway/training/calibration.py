@@ -30,7 +30,7 @@ LAST_RISE = 200.0  # in log-odds, after which the curve is flat
 class Calibration:
     calibrator: Calibrator
     probabilities: np.ndarray  # (n_rows, n_classes), each row's by a curve fitted without its part
-    cutoffs: np.ndarray  # (len(COVERAGES), N_PARTS): of each part's label sets, from the other parts
+    cutoffs: np.ndarray  # (len(COVERAGES), n_rows): of each row's label sets, from the other parts
 
 
 def calibrate(scores: np.ndarray, held_out: HeldOut, seed: int) -> Calibration | None:
@@ -50,7 +50,7 @@ def calibrate(scores: np.ndarray, held_out: HeldOut, seed: int) -> Calibration |
         own = held_out.parts == part
         probabilities[own] = others_curve.probabilities(scores[own])
         cutoffs[:, part] = _cutoffs(others_curve, scores, held_out.labels, worst_first[~own[worst_first]])
-    return Calibration(Calibrator(curve, Cutoffs.of(of_truth)), probabilities, cutoffs)
+    return Calibration(Calibrator(curve, Cutoffs.of(of_truth)), probabilities, cutoffs[:, held_out.parts])
 
 
 def _true_probabilities(curve: Curve, scores: np.ndarray, labels: np.ndarray) -> np.ndarray:

@@ -128,8 +128,8 @@ def assess_held_out_rows(
     sets = None
     if calibration:
         sets = [
-            measure_sets(prediction, rows.labels, coverage, by_part[rows.parts])
-            for coverage, by_part in zip(COVERAGES, calibration.cutoffs, strict=True)
+            measure_sets(prediction, rows.labels, coverage, cutoffs)
+            for coverage, cutoffs in zip(COVERAGES, calibration.cutoffs, strict=True)
         ]
     return Assessment(plan.method.type, metrics, predict_seconds, plan.warnings, sets)
 

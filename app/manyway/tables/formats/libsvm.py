@@ -45,11 +45,10 @@ def read_libsvm(source: Source) -> Iterator[Table]:
     if "qid:" in text:
         entries = entries.where(pc.invert(pc.starts_with(entries.texts, "qid:")))
     row_lines = _row_lines(lines, words, labelled=len(labels.texts) > 0)
-    matrix, warnings = _fit_to_model(_matrix(entries, row_lines), source)
-    columns: dict[str, Column] = {"X": matrix}
+    columns: dict[str, Column] = {"X": _matrix(entries, row_lines)}
     if len(labels.texts):
         columns["y"] = _label_column(labels, row_lines)
-    yield Table(columns, warnings, "y" if "y" in columns else None, typed=False)
+    yield Table(columns, (), "y" if "y" in columns else None, typed=False)
 
 
 def _split(lines: pa.Array) -> _Words:
@@ -107,16 +106,3 @@ def _matrix(entries: _Words, row_lines: np.ndarray) -> sparse.csr_array:
             int(order[repeats.argmax() + 1]), "whose index is repeated; give each index once"
         )
     return matrix
-
-
-def _fit_to_model(matrix: sparse.csr_array, source: Source) -> tuple[sparse.csr_array, tuple[str, ...]]:
-    """A file's width is only its highest index, so it says nothing against the model's."""
-    if source.expected is None:
-        return matrix, ()
-    width, n_entries = sum(column.width for column in source.expected.inputs), matrix.nnz
-    matrix.resize(matrix.shape[0], width)
-    if matrix.nnz == n_entries:
-        return matrix, ()
-    return matrix, (
-        f"The model knows indices 0 to {width - 1}; {n_entries - matrix.nnz} values beyond are ignored.",
-    )

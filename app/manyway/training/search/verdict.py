@@ -36,11 +36,11 @@ def reach_verdict(outcome: Outcome, plan: Plan) -> Verdict:
         if entry is not winner:
             own_scores, own_rows = race.scores(entry)
             scores[own] = own_scores[own]
-            if calibration:
-                fitted = calibrate(own_scores, own_rows, race.seed)
-                calibration.probabilities[own] = (
-                    fitted.probabilities[own] if fitted else to_probabilities(own_scores[own], None)
-                )
+            if calibration and (fitted := calibrate(own_scores, own_rows, race.seed)):
+                calibration.probabilities[own] = fitted.probabilities[own]
+                calibration.cutoffs[:, own] = fitted.cutoffs[:, own]
+            elif calibration:
+                calibration.probabilities[own] = to_probabilities(own_scores[own], None)
     seconds = sum(trial.predict_seconds for trial in winner.trials)
     plan = replace(plan, splits=plan.splits[: len(winner.trials)])
     return Verdict(
