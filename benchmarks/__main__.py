@@ -1,49 +1,64 @@
-"""Run the benchmarks and print a Markdown table."""
+"""Run the benchmarks and print Markdown tables."""
 
 import argparse
-import re
 import tempfile
 from collections.abc import Iterable
+from pathlib import Path
 
-from benchmarks.cases import CASES
-from benchmarks.fits import compare_fits
+from benchmarks.bench import Bench
+from benchmarks.chart import draw_ratios
+from benchmarks.fits import compare_fits, compare_kernel_predictions
+from benchmarks.growth import measure_growth
+from benchmarks.search import compare_searches
+from benchmarks.serving import TINY_JOB, compare_predictions, measure_waits
+from benchmarks.uploads import compare_uploads
 from manyway.engine.warm_up import warm_up
 from tests.server import Server
 
+SECTIONS = {
+    "Fits": compare_fits,
+    "Kernel prediction": compare_kernel_predictions,
+    "Search": compare_searches,
+    "Growth": measure_growth,
+    "Uploads": compare_uploads,
+    "Serving": compare_predictions,
+    "Waits": measure_waits,
+}
 
-def print_table(rows: Iterable[dict]) -> None:
-    for number, row in enumerate(rows):
-        if number == 0:
-            print("\n| " + " | ".join(row) + " |\n" + "|---" * len(row) + "|")
+
+def print_table(title: str, rows: Iterable[dict]) -> list[dict]:
+    printed: list[dict] = []
+    for row in rows:
+        if not printed:
+            print(f"\n## {title}\n\n| " + " | ".join(row) + " |\n" + "|---" * len(row) + "|")
         print("| " + " | ".join(_cell(column, value) for column, value in row.items()) + " |", flush=True)
+        printed.append(row)
+    return printed
 
 
 def _cell(column: str, value: object) -> str:
-    if isinstance(value, float):
-        return (
-            f"{value:.7g}"
-            if "objective" in column
-            else f"{value:.4f}"
-            if "accuracy" in column
-            else f"{value:.3g}"
-        )
-    return "" if value is None else str(value)
+    if not isinstance(value, float):
+        return str(value or "")
+    if "objective" in column:
+        return f"{value:.7g}"
+    if "accuracy" in column:
+        return f"{value:.4f}"
+    return f"{value:,.0f}" if value >= 100 or "MB" in column else f"{value:.3g}"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--only", default="", help="a regular expression; runs the cases whose name it matches"
-    )
-    parser.add_argument("--peers", default=".venv-peers/bin/python", help="the Python that has the peers")
+    parser.add_argument("--only", default="", help="a regular expression for the names of the cases to run")
+    parser.add_argument("--peers", default=".venv-peers/bin/python", help="the peers' Python; empty for none")
+    parser.add_argument("--chart", type=Path, help="an SVG file to draw the fits' ratios in")
     options = parser.parse_args()
     warm_up()
-    with tempfile.TemporaryDirectory() as folder, Server(folder) as server:
-        print_table(
-            compare_fits(
-                [case for case in CASES if re.search(options.only, case.name)], server, options.peers
-            )
-        )
+    with tempfile.TemporaryDirectory() as folder, Server(folder, workers=1) as server:
+        server.train(**TINY_JOB, strategy="softmax")
+        bench = Bench(server, Path(folder), options.peers or None, options.only)
+        tables = {title: print_table(title, section(bench)) for title, section in SECTIONS.items()}
+    if options.chart:
+        draw_ratios(tables["Fits"], options.chart)
 
 
 if __name__ == "__main__":

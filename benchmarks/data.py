@@ -8,6 +8,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
+from sklearn import datasets
+from sklearn.feature_extraction.text import TfidfTransformer
 
 FASHION = Path("/usr/share/datasets/fashion-mnist")  # Debian's dataset-fashion-mnist
 
@@ -58,10 +61,68 @@ def _fashion(n_rows: int) -> Data:
     return _numbered(*part("train"), *part("t10k"))
 
 
+def _news20() -> Data:
+    paths = [data_file(f"files/news20-{part}.libsvm.gz") for part in ("train", "test")]
+    X, y, X_test, y_test = datasets.load_svmlight_files(paths, zero_based=True)
+    weigh = TfidfTransformer(sublinear_tf=True).fit(X).transform
+    return _numbered(_compact(weigh(X)), y, _compact(weigh(X_test)), y_test)
+
+
+def _compact(matrix) -> sparse.csr_array:
+    """LIBLINEAR takes only 32-bit indices."""
+    return sparse.csr_array(
+        (matrix.data, matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)), matrix.shape
+    )
+
+
+def _every_fifth_for_testing(X, y) -> Data:
+    is_test = np.arange(len(y)) % 5 == 4
+    return _numbered(X[~is_test], y[~is_test], X[is_test], y[is_test])
+
+
+def clouds(n_rows: int, n_features: int, n_classes: int, decay: float = 1.0) -> Data:
+    """Overlapping Gaussian classes with correlated features; each has `decay` times the last one's rows."""
+    random, n_all = np.random.default_rng(0), n_rows * 5 // 4
+    shares = decay ** np.arange(n_classes)
+    y = random.choice(n_classes, n_all, p=shares / shares.sum())
+    centres = random.normal(size=(n_classes, n_features)) * np.sqrt(4 * np.log(n_classes) / n_features)
+    X = random.standard_normal((n_all, n_features), np.float32) + centres.astype(np.float32)[y]
+    X[:, 1:] += 0.7 * X[:, :-1]
+    return _standardised(_every_fifth_for_testing(X, y))
+
+
+def _badly_scaled() -> Data:
+    data = clouds(10_000, 40, 8)
+    scales = np.logspace(-2, 2, 40, dtype=np.float32)
+    return data._replace(X=(data.X + 1) * scales, X_test=(data.X_test + 1) * scales)
+
+
+def _documents(n_rows: int, n_words: int, n_classes: int) -> Data:
+    """Word counts by Zipf's law; each class has its own ranking for a tenth of what it says."""
+    random, n_all, length = np.random.default_rng(0), n_rows * 5 // 4, 60
+    y = random.integers(n_classes, size=n_all)
+    words = (n_words ** random.random((n_all, length))).astype(np.int64)
+    words = (words + (random.random(words.shape) < 0.1) * (y[:, None] + 1) * 997) % n_words
+    cells = np.repeat(np.arange(n_all), length), words.ravel()
+    counts = sparse.csr_array((np.ones(words.size), cells), (n_all, n_words))
+    return _every_fifth_for_testing(_compact(TfidfTransformer().fit_transform(counts)), y)
+
+
 SETS: dict[str, Callable[[], Data]] = {
+    "iris": lambda: _standardised(_every_fifth_for_testing(*datasets.load_iris(return_X_y=True))),
+    "digits": lambda: _standardised(_every_fifth_for_testing(*datasets.load_digits(return_X_y=True))),
     "usps": lambda: _npz_pair("usps"),
     "letter": lambda: _standardised(_npz_pair("letter")),
+    "news20": _news20,
     "fashion": lambda: _fashion(60_000),
+    "fashion20k": lambda: _fashion(20_000),
+    "tall": lambda: clouds(1_000_000, 20, 5),
+    "wide": lambda: clouds(1_000, 10_000, 10),
+    "sparse": lambda: _documents(40_000, 100_000, 10),
+    "classes77": lambda: clouds(10_000, 100, 77),
+    "classes1000": lambda: clouds(20_000, 32, 1_000),
+    "badly_scaled": _badly_scaled,
+    "imbalanced": lambda: clouds(20_000, 50, 8, decay=0.4),
 }
 
 

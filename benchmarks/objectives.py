@@ -1,7 +1,11 @@
 """Each objective by its plain formula, in float64, so that one judge scores Manyway and its peers."""
 
+from itertools import pairwise
+
 import numpy as np
+from scipy import sparse
 from scipy.special import logsumexp
+from sklearn.metrics.pairwise import pairwise_kernels
 
 BINARY_LOSSES = {
     "squared_hinge": lambda margins: np.maximum(0, 1 - margins) ** 2,
@@ -46,4 +50,20 @@ def linear_objective(case, features, labels, weights, intercepts, codebook) -> f
         return softmax_objective(features, labels, case.C, weights, intercepts)
     if case.reduction == "crammer_singer":
         return crammer_singer_objective(features, labels, case.C, weights, intercepts)
-    return codebook_objective(features, labels, case.C, weights, intercepts, codebook, case.loss)
+    return codebook_objective(features, labels, case.C, weights, intercepts, codebook, case.learner)
+
+
+def kernel_values(kernel: dict, first, second) -> np.ndarray:
+    """`kernel` holds the arguments of scikit-learn's SVC."""
+    settings = {name: value for name, value in kernel.items() if name != "kernel"}
+    rows = first.astype(np.float64), second.astype(np.float64)
+    return pairwise_kernels(*rows, kernel["kernel"], filter_params=True, **settings)
+
+
+def dual_objective(kernel: dict, rows, coefficients) -> float:
+    """The sum of the machines' duals, which a solver maximises. `coefficients` has a column per machine."""
+    by_machine, total = sparse.csr_array(coefficients.T), 0.0
+    for start, stop in pairwise(by_machine.indptr):
+        betas, support = by_machine.data[start:stop].astype(np.float64), rows[by_machine.indices[start:stop]]
+        total += np.abs(betas).sum() - 0.5 * betas @ kernel_values(kernel, support, support) @ betas
+    return float(total)

@@ -1,4 +1,4 @@
-"""The peers' best time on one case. Runs in the peers' own environment, with JSON in and out.
+"""The peers' best times. This runs in their own environment; see `peer_calls`.
 
 Each solver goes down a ladder of tolerances until it is within 0.1% of the optimum; a try is stopped once it
 is clearly slower than the best so far. That search is long, so its shortlist is kept in the environment's
@@ -13,51 +13,40 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+import sklearnex.svm
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 
 from benchmarks.cases import Case
 from benchmarks.data import load
-from benchmarks.objectives import linear_objective
+from benchmarks.objectives import dual_objective, kernel_values, linear_objective
 from benchmarks.peer_solvers import solvers
-from benchmarks.timing import best_time
+from benchmarks.timing import THREADS, best_time
 
-TOLERANCES = [
-    100,
-    30,
-    10,
-    3,
-    1,
-    0.3,
-    0.1,
-    3e-2,
-    1e-2,
-    3e-3,
-    1e-3,
-    3e-4,
-    1e-4,
-    3e-5,
-    1e-5,
-    1e-6,
-    1e-7,
-    1e-8,
-    1e-10,
-]
-CLOSE_ENOUGH, CLEARLY_SLOWER = 1.001, 1.2
+TOLERANCES = [first * 10.0**power for power in range(1, -10, -1) for first in (3, 1)]
+CLOSE_ENOUGH, CLEARLY_SLOWER = 1e-3, 1.2
 SHORTLISTS = Path(sys.prefix, "shortlists")
+SVCS = {"intelex SVC": sklearnex.svm.SVC, "LIBSVM": SVC}
 
 
 class Contest:
-    def __init__(self, case: Case, codebook: np.ndarray, optimum: float, limit: float) -> None:
-        self.case, self.codebook, self.data = case, codebook, load(case.data)
-        self.target, self.limit = optimum * CLOSE_ENOUGH, limit
-        self.solvers = solvers(case, self.data.X, self.data.y, codebook)
+    def __init__(self, case: Case, codebook: np.ndarray, kernel: dict | None, optimum: float, limit: float):
+        self.case, self.codebook, self.kernel, self.data = case, codebook, kernel, load(case.data)
+        self.optimum, self.limit = optimum, limit
+        self.solvers = solvers(case, self.data.X, self.data.y, codebook, kernel)
         self.finishers: list[dict] = []
+
+    def excess(self, objective: float) -> float:
+        return (objective / self.optimum - 1) * (-1 if self.kernel else 1)
 
     def climb_down(self, name: str, tolerances: list[float]) -> None:
         for tol in tolerances:
             result = self._attempt(name, tol)
             if result is None:
                 return
-            if result["objective"] <= self.target:
+            if "margins" in result:
                 self.finishers.append({"peer": name, "tol": tol, **result})
                 self.limit = min(self.limit, CLEARLY_SLOWER * result["seconds"])
                 return
@@ -69,8 +58,10 @@ class Contest:
         process.start()
         theirs.close()
         try:
-            # The extra second is for a cold start, which the repeats leave out.
-            return ours.recv() and ours.recv() if ours.poll(self.limit + 1) else None
+            # The extra time is for a cold start, which the repeats leave out.
+            return ours.recv() and ours.recv() if ours.poll(self.limit + 0.5) else None
+        except EOFError:  # It refused this tolerance.
+            return {}
         finally:
             process.kill()
             process.join()
@@ -81,16 +72,27 @@ class Contest:
         weights, intercepts = solver(tol)
         seconds = time.perf_counter() - began
         pipe.send("fitted")
-        objective = linear_objective(self.case, self.data.X, self.data.y, weights, intercepts, self.codebook)
-        if objective <= self.target and seconds < 2:
+        X, y, X_test, _ = self.data
+        if self.kernel:
+            objective = dual_objective(self.kernel, X, weights)
+        else:
+            objective = linear_objective(self.case, X, y, weights, intercepts, self.codebook)
+        if self.excess(objective) > CLOSE_ENOUGH:
+            return pipe.send({})
+        if seconds < 1.5:
             seconds = min(seconds, best_time(lambda: solver(tol))[0])
-        pipe.send(
-            {"seconds": seconds, "objective": objective, "margins": self.data.X_test @ weights + intercepts}
+        if self.kernel:
+            support = np.unique(weights.indices)
+            X_test, weights = kernel_values(self.kernel, X_test, X[support]), weights.tocsr()[support]
+        return pipe.send(
+            {"seconds": seconds, "objective": objective, "margins": X_test @ weights + intercepts}
         )
 
 
-def best_peer(case: Case, codebook: np.ndarray, optimum: float, limit: float) -> dict | None:
-    contest, kept = Contest(case, codebook, optimum, limit), SHORTLISTS / f"{case.name}.json"
+def best_fit(
+    case: Case, codebook: np.ndarray, kernel: dict | None, optimum: float, limit: float
+) -> dict | None:
+    contest, kept = Contest(case, codebook, kernel, optimum, limit), SHORTLISTS / f"{case.name}.json"
     ladders = json.loads(kept.read_text()) if kept.exists() else dict.fromkeys(contest.solvers, TOLERANCES)
     for name, tolerances in ladders.items():
         contest.climb_down(name, tolerances)
@@ -103,11 +105,20 @@ def best_peer(case: Case, codebook: np.ndarray, optimum: float, limit: float) ->
         kept.write_text(
             json.dumps({each["peer"]: TOLERANCES[TOLERANCES.index(each["tol"]) :] for each in close})
         )
-    lowest = min(result["objective"] for result in ranked)
-    return {**ranked[0], "margins": ranked[0]["margins"].tolist(), "objective": lowest}
+    return {**ranked[0], "objective": min((result["objective"] for result in ranked), key=contest.excess)}
 
 
-if __name__ == "__main__":
-    request = json.load(sys.stdin)
-    case, codebook = Case(*request["case"]), np.array(request["codebook"])
-    json.dump(best_peer(case, codebook, request["optimum"], request["limit"]), sys.stdout)
+def kernel_prediction(case: Case, kernel: dict) -> float:
+    """intelex's seconds for the test rows. LIBSVM, on one thread and without BLAS, is far behind."""
+    X, y, X_test, _ = load(case.data)
+    fitted = sklearnex.svm.SVC(C=case.C, **kernel).fit(X, y)
+    return best_time(lambda: fitted.predict(X_test))[0]
+
+
+def grid_search(data: str, peer: str) -> tuple[float, float]:
+    """Seconds and test accuracy of nine points on three folds."""
+    X, y, X_test, y_test = load(data)
+    grid = {"svc__C": [1, 10, 100], "svc__gamma": [factor / X.shape[1] for factor in (0.25, 1, 4)]}
+    pipeline = make_pipeline(StandardScaler(), SVCS[peer](cache_size=1000))
+    search = GridSearchCV(pipeline, grid, cv=3, n_jobs=THREADS if peer == "LIBSVM" else 1)
+    return best_time(lambda: search.fit(X, y))[0], search.score(X_test, y_test)

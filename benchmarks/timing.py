@@ -15,3 +15,8 @@ def best_time(work: Callable[[], Any], patience: float = 1.5) -> tuple[float, An
         result = work()
         times.append(time.perf_counter() - began)
     return min(times), result
+
+
+def ratio(first: float | None, second: float | None) -> float | None:
+    """None in a run without peers."""
+    return first / second if first and second else None

@@ -32,7 +32,7 @@ def solved_tightly(case, X, y, codebook):
     if case.reduction == "crammer_singer":
         peer = LinearSVC(C=case.C, multi_class="crammer_singer", tol=1e-4).fit(X, y)
         return peer.coef_.T, peer.intercept_
-    peer = LinearSVC(C=case.C, loss=case.loss, dual=case.loss == "hinge", tol=1e-6, max_iter=10**6)
+    peer = LinearSVC(C=case.C, loss=case.learner, dual=case.learner == "hinge", tol=1e-6, max_iter=10**6)
     machines = []
     for signs in codebook[:, y]:
         peer.fit(X[signs != 0], signs[signs != 0])
