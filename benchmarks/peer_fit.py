@@ -25,7 +25,7 @@ from benchmarks.objectives import dual_objective, kernel_values, linear_objectiv
 from benchmarks.peer_solvers import solvers
 from benchmarks.timing import THREADS, best_time
 
-TOLERANCES = [first * 10.0**power for power in range(1, -10, -1) for first in (3, 1)]
+TOLERANCES = [first * 10.0**power for power in range(3, -10, -1) for first in (3, 1)]
 CLOSE_ENOUGH, CLEARLY_SLOWER = 1e-3, 1.2
 SHORTLISTS = Path(sys.prefix, "shortlists")
 SVCS = {"intelex SVC": sklearnex.svm.SVC, "LIBSVM": SVC}

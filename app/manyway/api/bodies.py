@@ -18,11 +18,15 @@ Body = TypeVar("Body", bound=BaseModel)
 _FIELD = re.compile(r'"([^"]{1,60})"\s*:')
 
 
+def declared_length(request: Request) -> int:
+    return int(dict(request.scope["headers"]).get(b"content-length", 0))
+
+
 async def stream_body(
     request: Request, write: Callable[[bytes], object], max_bytes: int, way_out: str
 ) -> None:
     """Pass the body to `write` chunk by chunk, up to a limit."""
-    declared = int(dict(request.scope["headers"]).get(b"content-length", 0))
+    declared = declared_length(request)
     received = 0
     while declared <= max_bytes:
         # Not request.stream(): its generator is a noticeable share of a one-row prediction.

@@ -1,44 +1,57 @@
-"""Streams an uploaded file, raw or multipart, to disk."""
+"""Streams an uploaded file, raw or multipart, to disk. A small one stays in memory."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from functools import partial
-from typing import BinaryIO
 
 from fastapi import Request
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 
-from manyway.api.bodies import stream_body
+from manyway.api.bodies import declared_length, stream_body
 from manyway.errors import InvalidInput
 from manyway.service.datasets import Upload
 from manyway.service.service import Service
 
 _MAX_HEADER_BYTES = 16 * 2**10
+_MAX_BYTES_IN_MEMORY = 16 * 2**20
+
+Write = Callable[[bytes | memoryview], object]
 
 
 @asynccontextmanager
 async def receive_upload(request: Request, service: Service) -> AsyncIterator[Upload]:
+    if 0 < declared_length(request) <= _MAX_BYTES_IN_MEMORY:
+        pieces: list[bytes | memoryview] = []
+        hints = await _receive(request, service, pieces.append)
+        yield Upload(b"".join(pieces), *hints)
+        return
+    with service.store.blobs.scratch() as path:
+        # Not "wb": ext4 sends a truncated file to the disk when it is closed.
+        with path.open("ab") as file:
+            hints = await _receive(request, service, file.write)
+        yield Upload(path, *hints)
+
+
+async def _receive(request: Request, service: Service, write: Write) -> tuple[str | None, str | None]:
+    """Gives the file's name and media type."""
     way_out = "Send fewer rows, or raise MANYWAY_MAX_UPLOAD_BYTES."
     stream_into = partial(stream_body, request, max_bytes=service.settings.max_upload_bytes, way_out=way_out)
     media_type, parameters = parse_options_header(request.headers.get("content-type"))
     filename = b""
-    with service.store.blobs.scratch() as path:
-        # Not "wb": ext4 sends a truncated file to the disk when it is closed.
-        with path.open("ab") as file:
-            if media_type.lower() == b"multipart/form-data":
-                form = _FileForm(file)
-                await form.read(stream_into, parameters.get(b"boundary", b""))
-                filename, media_type = form.filename, form.media_type
-            else:
-                await stream_into(file.write)
-        yield Upload(path, filename.decode(errors="replace") or None, media_type.decode("latin-1") or None)
+    if media_type.lower() == b"multipart/form-data":
+        form = _FileForm(write)
+        await form.read(stream_into, parameters.get(b"boundary", b""))
+        filename, media_type = form.filename, form.media_type
+    else:
+        await stream_into(write)
+    return filename.decode(errors="replace") or None, media_type.decode("latin-1") or None
 
 
 class _FileForm:
     """A multipart form whose only part, `file`, goes straight into `destination`."""
 
-    def __init__(self, destination: BinaryIO) -> None:
+    def __init__(self, destination: Write) -> None:
         self.filename = b""
         self.media_type = b""
         self._destination = destination
@@ -83,7 +96,7 @@ class _FileForm:
         self.media_type, _ = self._header(b"content-type")
 
     def _write(self, data: bytes, start: int, end: int) -> None:
-        self._destination.write(memoryview(data)[start:end])
+        self._destination(memoryview(data)[start:end])
 
     def _finish(self) -> None:
         self._complete = True

@@ -13,7 +13,7 @@ from manyway.engine.compiled import internal
 _LOWER, _PLAIN, _TRANSPOSED = ord("L"), ord("N"), ord("T")
 
 # Linked by name, since code that holds an address cannot be kept on disk.
-for _library, _routine in [("blas", "syrk"), ("blas", "trsv"), ("lapack", "potrf")]:
+for _library, _routine in [("blas", "gemm"), ("blas", "syrk"), ("blas", "trsv"), ("lapack", "potrf")]:
     for _name in ("s" + _routine, "d" + _routine):
         _address = get_cython_function_address(f"scipy.linalg.cython_{_library}", _name)
         binding.add_symbol(f"manyway_{_name}", _address)
@@ -45,6 +45,22 @@ def add_gram(gram: np.ndarray, rows: np.ndarray, n_rows: int, factor: float) -> 
     """Add factor · rowsᵀ rows, for the first `n_rows`, to the upper triangle of `gram`."""
     size = len(gram)
     _fortran("syrk", (_LOWER, _PLAIN, size, n_rows, factor, rows, rows.shape[1], 1.0, gram, size))
+
+
+@internal
+def multiply_transposed(first: np.ndarray, second: np.ndarray, out: np.ndarray) -> None:
+    """out = first @ secondᵀ."""
+    (n_out, n_in), depth = out.shape, first.shape[1]
+    _fortran(
+        "gemm", (_TRANSPOSED, _PLAIN, n_in, n_out, depth, 1.0, second, depth, first, depth, 0.0, out, n_in)
+    )
+
+
+@internal
+def add_product(first: np.ndarray, second: np.ndarray, out: np.ndarray) -> None:
+    """out += first @ second."""
+    (n_out, n_in), depth = out.shape, first.shape[1]
+    _fortran("gemm", (_PLAIN, _PLAIN, n_in, n_out, depth, 1.0, second, n_in, first, depth, 1.0, out, n_in))
 
 
 @internal

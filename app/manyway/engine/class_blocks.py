@@ -8,9 +8,10 @@ from scipy import sparse
 
 from manyway.engine.blas import cholesky_solve
 from manyway.engine.compiled import compiled
-from manyway.engine.hessian import factor_hessian, sample_weights, sampling_keys, update_gram
+from manyway.engine.hessian import factor_hessian, sample_size, sample_weights, sampling_keys, update_gram
 from manyway.engine.lbfgs import Preconditioner
 from manyway.engine.machines import Matrix
+from manyway.engine.quasi_newton import add_scaled
 from manyway.engine.rows import MAX_HESSIAN_SIZE, squared_norms
 from manyway.engine.threads import map_threads
 
@@ -24,7 +25,9 @@ def choose_preconditioner(rows: Matrix, n_classes: int, ridge: np.ndarray, threa
     ridge = np.maximum(ridge, 1e-3)
     if sparse.issparse(rows) or width > MAX_HESSIAN_SIZE:
         return Diagonal(rows, ridge)
-    n_blocks = n_classes if n_classes > 2 and n_classes * (width * width + n_rows) <= _BUDGET else 1
+    # With few rows, a block for each class costs more than the passes that it saves.
+    by_class = n_classes > 2 and n_rows > 4 * width and n_classes * (width * width + n_rows) <= _BUDGET
+    n_blocks = n_classes if by_class else 1
     return HessianBlocks(rows, n_blocks, ridge, threads)
 
 
@@ -56,7 +59,7 @@ class HessianBlocks:
         def factor(block: int) -> None:
             _factor_block(
                 self._rows,
-                curvatures[block].astype(np.float64),
+                curvatures[block],
                 self._norms,
                 self._keys,
                 self._ridge,
@@ -69,9 +72,7 @@ class HessianBlocks:
         map_threads(factor, range(len(curvatures)), self._threads)
 
     def solve(self, direction: np.ndarray) -> None:
-        rounded = direction.astype(self._rows.dtype)
-        _solve_blocks(self._factors[:1] if self._shared else self._factors, rounded)
-        np.subtract(rounded, rounded.mean(axis=0, dtype=np.float64), out=direction)
+        _solve_blocks(self._factors[:1] if self._shared else self._factors, direction)
 
 
 @compiled
@@ -83,13 +84,20 @@ def _factor_block(
     ridge: np.ndarray,
     factor: np.ndarray,
 ) -> None:
-    wanted, gram = np.zeros(len(rows)), np.zeros(factor.shape, factor.dtype)
-    sample_weights(curvatures, norms, keys, rows.shape[1], 0.0, wanted)
-    update_gram(gram, rows, np.arange(len(rows)), np.zeros(len(rows)), wanted)
+    wanted, gram = np.empty(len(rows)), np.zeros(factor.shape, factor.dtype)
+    sample_weights(curvatures, norms, keys, sample_size(len(rows), rows.shape[1], 20), 0.0, wanted)
+    drawn = np.flatnonzero(wanted)
+    update_gram(gram, rows, drawn, np.zeros(len(drawn)), wanted[drawn])
     factor_hessian(gram, ridge, factor)
 
 
 @compiled
 def _solve_blocks(factors: np.ndarray, direction: np.ndarray) -> None:
-    for label in range(len(direction)):
-        cholesky_solve(factors[label % len(factors)], direction[label])
+    n_classes, width = direction.shape
+    rounded, mean = direction.astype(factors.dtype), np.zeros(width)
+    for label in range(n_classes):
+        cholesky_solve(factors[label % len(factors)], rounded[label])
+        add_scaled(mean, 1 / n_classes, rounded[label])
+    for label in range(n_classes):
+        for column in range(width):
+            direction[label, column] = rounded[label, column] - mean[column]

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 
 from manyway.engine.coordinate import MACHINES_PER_BLOCK, solve_dual
 from manyway.engine.hessian import sampling_keys
@@ -18,6 +18,7 @@ from manyway.engine.newton import BinaryProblem, solve_newton
 from manyway.engine.precision import Precision, choose_precision
 from manyway.engine.problem import Control, Fit, Problem
 from manyway.engine.rows import MAX_HESSIAN_SIZE, dense_if_cheaper, padded_rows, sparse_rows, squared_norms
+from manyway.engine.span import has_small_span, in_span
 from manyway.engine.threads import map_threads, single_threaded_blas, split_evenly
 
 _NEWTON_ITERATIONS, _DUAL_PASSES = 1000, 10_000
@@ -48,7 +49,9 @@ def fit_linear_machines(
         rounds = -(-n_machines // (MACHINES_PER_BLOCK * control.threads))
         solve, blocks = _dual_solver(task, control), split_evenly(n_machines, rounds * control.threads)
     else:
-        solve, blocks = _newton_solver(task, control), split_evenly(n_machines, n_machines)
+        with single_threaded_blas():
+            solve = _newton_solver(task, control, shared_rows=most_rows == len(costs))
+        blocks = split_evenly(n_machines, n_machines)
 
     weights = np.zeros((n_features + 1, n_machines))
     finished: list[slice] = []
@@ -65,47 +68,42 @@ def fit_linear_machines(
     return Fit(LinearMachines(weights[:-1], weights[-1]), sum(objectives), all(converged))
 
 
-def _newton_solver(task: _Task, control: Control) -> _Solver:
-    rows = padded_rows(task.features, task.intercept, task.precision.dtype, control.threads)
+def _newton_solver(task: _Task, control: Control, shared_rows: bool) -> _Solver:
+    rows, lift = padded_rows(task.features, task.intercept, task.precision.dtype, control.threads), None
+    if shared_rows:
+        rows, lift = _narrowed(rows, control.threads)
     norms = squared_norms(rows)
     keys = sampling_keys(len(rows))
     limits = task.precision.tol, control.max_iter or _NEWTON_ITERATIONS
 
     def solve(codes: np.ndarray) -> tuple[np.ndarray, float, bool]:
-        signs = codes[0].astype(np.float64)[task.labels]
+        signs, own_lift = codes[0].astype(np.float64)[task.labels], lift
         members = np.flatnonzero(signs * task.costs != 0)
         machine = BinaryProblem(
             rows, members, signs[members], task.costs[members], norms[members], keys[members]
         )
-        lift = None
-        if 0 < len(members) < 0.7 * rows.shape[1]:
-            machine, lift = _in_span_of_rows(machine)
+        if not shared_rows and has_small_span(len(members), rows.shape[1]):
+            own_rows, own_lift = _narrowed(rows[members], threads=1)
+            machine = machine._replace(rows=own_rows, members=np.arange(len(members)))
         weights = np.zeros(machine.rows.shape[1])
         if task.loss == HINGE:
             objective, converged = solve_hinge(machine, weights, *limits)
         else:
             outputs = np.zeros(len(members))
             objective, converged, _ = solve_newton(task.loss, machine, weights, outputs, *limits)
-        return (lift(weights) if lift else weights)[:, None], objective, converged
+        return own_lift(weights[:, None]) if own_lift else weights[:, None], objective, converged
 
     return solve
 
 
-def _in_span_of_rows(machine: BinaryProblem) -> tuple[BinaryProblem, Callable[[np.ndarray], np.ndarray]]:
-    """The same problem in an orthonormal basis of its few rows, and the way back for its weights."""
-    wide = machine.rows[machine.members].astype(np.float64)
-    factor, order, rank, _ = linalg.lapack.dpstrf(wide @ wide.T, lower=True)
-    factor, order = np.tril(factor[:, : max(rank, 1)]), order - 1
-    narrow = padded_rows(factor, False, machine.rows.dtype.type, threads=1)
-
-    def lift(weights: np.ndarray) -> np.ndarray:
-        shares = linalg.solve_triangular(factor[:rank, :rank], weights[:rank], lower=True, trans="T")
-        return shares @ wide[order[:rank]]
-
-    return machine._replace(rows=narrow, members=np.argsort(order)), lift
+def _narrowed(rows: np.ndarray, threads: int) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarray] | None]:
+    if not has_small_span(*rows.shape):
+        return rows, None
+    narrow, lift = in_span(rows, threads)
+    return padded_rows(narrow, False, rows.dtype.type, threads), lift
 
 
 def _dual_solver(task: _Task, control: Control) -> _Solver:
     rows = sparse_rows(task.features, task.intercept, task.precision.dtype)
-    limits = task.precision.tol, control.max_iter or _DUAL_PASSES
-    return lambda codes: solve_dual(task.loss, rows, task.labels, task.costs, codes, *limits)
+    norms, limits = squared_norms(rows), (task.precision.tol, control.max_iter or _DUAL_PASSES)
+    return lambda codes: solve_dual(task.loss, rows, norms, task.labels, task.costs, codes, *limits)

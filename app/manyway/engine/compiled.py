@@ -26,8 +26,12 @@ def internal(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """As `internal`, and always merged into the caller, whose loop can then vectorise."""
-    return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, **_OPTIONS)(function)
+    """As `internal`, and always merged into the caller, whose loop can then vectorise.
+
+    It cannot make arrays, and so need not count references, which would cost more than a short row does.
+    """
+    merged = {"forceinline": True, "_nrt": False}
+    return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **merged, **_OPTIONS)(function)
 
 
 def exp_negative(x: float) -> float:
@@ -72,3 +76,11 @@ def log1p_unit(x: float) -> float:
     q = s * s
     series = 1 / 11 + q * (1 / 13 + q * (1 / 15 + q * (1 / 17 + q * (1 / 19))))
     return 2.0 * s * (1 + q * (1 / 3 + q * (1 / 5 + q * (1 / 7 + q * (1 / 9 + q * series)))))
+
+
+@inlined
+def log_positive(x: float) -> float:
+    """log(x) for a normal float64 above 0, to 1e-10."""
+    bits = np.float64(x).view(np.int64)
+    fraction = np.int64(bits & 0xFFFFFFFFFFFFF | 0x3FF0000000000000).view(np.float64)
+    return np.int32((bits >> 52) - 1023) * 0.6931471805599453 + log1p_unit(fraction - 1.0)

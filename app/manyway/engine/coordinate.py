@@ -8,17 +8,19 @@ The duality gap says when to stop.
 import numpy as np
 from scipy import sparse
 
-from manyway.engine.compiled import compiled, draw_below, inlined
+from manyway.engine.compiled import compiled, inlined
 from manyway.engine.losses import HINGE, LOGISTIC, logistic, squared_hinge
-from manyway.engine.rows import Csr, csr_parts, multiply_sparse_row
-from manyway.engine.simd import LANES, load, multiply_add, splat, store
+from manyway.engine.rows import PAIR, Csr, add_sparse_row, csr_parts, multiply_sparse_row
+from manyway.engine.simd import aligned_zeros
+from manyway.engine.visits import plan_visits
 
-MACHINES_PER_BLOCK = 2 * LANES
+MACHINES_PER_BLOCK = PAIR
 
 
 def solve_dual(
     loss: int,
     rows: sparse.csr_array,
+    norms: np.ndarray,
     labels: np.ndarray,
     costs: np.ndarray,
     codes: np.ndarray,
@@ -29,22 +31,12 @@ def solve_dual(
     signs = np.zeros((codes.shape[1], MACHINES_PER_BLOCK))
     signs[:, : len(codes)] = codes.T
     members = np.flatnonzero(np.abs(signs).sum(axis=1)[labels] * costs)
-    weights = np.zeros((rows.shape[1], MACHINES_PER_BLOCK), rows.dtype)
+    weights = aligned_zeros(rows.shape[1], MACHINES_PER_BLOCK, rows.dtype)
     csr = csr_parts(rows)
     objective, converged = _descend(
-        loss, csr, members, signs[labels[members]], costs[members], weights, tol, max_passes
+        loss, csr, norms, members, signs[labels[members]], costs[members], weights, tol, max_passes
     )
     return weights[:, : len(codes)], objective, converged
-
-
-@inlined
-def _add_row(csr: Csr, row: int, factors: np.ndarray, weights: np.ndarray) -> None:
-    starts, columns, values = csr
-    low, high = load(factors, 0), load(factors, LANES)
-    for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
-        value, offset = splat(weights, values[entry]), columns[entry] * MACHINES_PER_BLOCK
-        store(weights, offset, multiply_add(low, value, load(weights, offset)))
-        store(weights, offset + LANES, multiply_add(high, value, load(weights, offset + LANES)))
 
 
 @inlined
@@ -81,6 +73,7 @@ def _logistic_step(
 def _descend(
     loss: int,
     csr: Csr,
+    norms: np.ndarray,
     members: np.ndarray,
     signs: np.ndarray,
     costs: np.ndarray,
@@ -95,19 +88,18 @@ def _descend(
         np.zeros(MACHINES_PER_BLOCK, weights.dtype),
         np.zeros(MACHINES_PER_BLOCK, weights.dtype),
     )
-    order, n_active = np.arange(n_rows), n_rows
+    active, n_active, gaps, is_near = np.arange(n_rows), n_rows, np.zeros(n_rows), np.ones(n_rows, np.bool_)
+    everyone, visits = np.arange(n_rows), np.zeros(2 * n_rows, np.int64)
     random, checking, next_check, objective = np.uint64(1), False, 0.1, np.inf
     passes = 0
     while True:
         # A checking pass visits every row and changes nothing, so that its gap is exact.
-        n_visited, n_active = n_rows if checking else n_active, 0
-        total_loss = total_gap = 0.0
-        for place in range(n_visited):
-            random, ahead = draw_below(random, n_visited - place)
-            drawn = place + ahead
-            index, order[drawn] = order[drawn], order[place]
-            norm, cost = multiply_sparse_row(csr, members[index], weights, outputs, 0), costs[index]
-            n_moved = n_near = 0
+        random, n_visits = plan_visits(active[:n_active], gaps, random, visits)
+        total_loss = 0.0
+        for index in everyone if checking else visits[:n_visits]:
+            multiply_sparse_row(csr, members[index], weights, 0, outputs, 0)
+            norm, cost = norms[members[index]], costs[index]
+            n_moved, n_near, row_gap = 0, 0, 0.0
             for lane in range(MACHINES_PER_BLOCK):
                 sign, alpha = signs[index, lane], alphas[index, lane]
                 margin = sign * outputs[lane]
@@ -119,18 +111,20 @@ def _descend(
                 else:
                     row_loss, gap, best = _hinge_step(loss, margin, alpha, cost, norm)
                 total_loss += abs(sign) * row_loss
-                total_gap += abs(sign) * gap
+                row_gap += abs(sign) * gap
                 change = 0.0 if checking else abs(sign) * (best - alpha)
                 alphas[index, lane], factors[lane] = alpha + change, sign * change
                 n_moved += change != 0.0
                 n_near += (sign != 0.0) & ((alpha > 0.0) | (margin < 1.1))
             if n_moved:
-                _add_row(csr, members[index], factors, weights)
-            # Rows that are well clear of every margin sit out until the next check.
-            order[place] = order[n_active] if n_near or n_moved else index
-            if n_near or n_moved:
-                order[n_active] = index
-                n_active += 1
+                add_sparse_row(csr, members[index], factors, 0, weights)
+            gaps[index], is_near[index] = row_gap, n_near + n_moved > 0
+        # Rows that are well clear of every margin sit out until the next check.
+        n_active, total_gap = 0, 0.0
+        for index in range(n_rows):
+            active[n_active] = index
+            n_active += is_near[index]
+            total_gap += gaps[index]
         passes += not checking
         if checking or passes <= 2:
             objective = total_loss

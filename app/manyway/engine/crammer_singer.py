@@ -10,16 +10,27 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from manyway.engine.compiled import compiled, draw_below, inlined
+from manyway.engine.compiled import compiled, inlined, internal
 from manyway.engine.machines import LinearMachines
 from manyway.engine.precision import choose_precision
 from manyway.engine.problem import Control, Fit, Problem, share_done
-from manyway.engine.rows import Csr, csr_parts, dense_if_cheaper, padded_rows, sparse_rows, squared_norms
-from manyway.engine.simd import LANES, load, multiply_add, splat, store, total
+from manyway.engine.rows import (
+    PAIR,
+    Csr,
+    add_sparse_row,
+    csr_parts,
+    dense_if_cheaper,
+    multiply_sparse_row,
+    padded_rows,
+    sparse_rows,
+    squared_norms,
+)
+from manyway.engine.simd import LANES, aligned_zeros, load, multiply_add, splat, store, total
+from manyway.engine.visits import plan_visits
 
 _PASSES = 100_000
 # Any factor below 2 converges; overshooting saves about a third of the passes.
-_OVERSHOOT = 1.4
+_OVERSHOOT = 1.3
 
 
 class _State(NamedTuple):
@@ -45,11 +56,11 @@ def fit_crammer_singer(problem: Problem, C: float, fit_intercept: bool, control:
     if is_dense:
         rows = padded_rows(features, fit_intercept, dtype, control.threads)
         layouts = rows, csr_parts(sparse.csr_array((1, 1), dtype=dtype))
-        weights = np.zeros((n_classes, rows.shape[1]), dtype)
+        weights = aligned_zeros(n_classes, rows.shape[1], dtype)
     else:
         rows = sparse_rows(features, fit_intercept, dtype)
         layouts = np.empty((0, 0), dtype), csr_parts(rows)
-        weights = np.zeros((rows.shape[1], -(-n_classes // LANES) * LANES), dtype)
+        weights = aligned_zeros(rows.shape[1], -(-n_classes // PAIR) * PAIR, dtype)
     labels = problem.labels.astype(np.int64)
     classes = np.tile(np.arange(n_classes, dtype=np.int16), (n_rows, 1))
     blames = (classes == labels[:, None]).astype(np.float64)
@@ -73,8 +84,7 @@ def fit_crammer_singer(problem: Problem, C: float, fit_intercept: bool, control:
 @inlined
 def _score(state: _State, row: int, scores: np.ndarray, by_class: np.ndarray, wanted: np.ndarray) -> None:
     """For each live class, its output plus the margin by which it must lose."""
-    weights, (starts, columns, values) = state.weights, state.csr
-    n_live, width = state.n_live[row], weights.shape[1]
+    weights, n_live, width = state.weights, state.n_live[row], state.weights.shape[1]
     for place in range(n_live):
         label = state.classes[row, place]
         if len(state.dense):
@@ -83,29 +93,29 @@ def _score(state: _State, row: int, scores: np.ndarray, by_class: np.ndarray, wa
                 cells = load(state.dense, row * width + column)
                 even, odd = odd, multiply_add(cells, load(weights, label * width + column), even)
             by_class[label] = total(multiply_add(even, splat(weights, 1.0), odd))
-        elif not wanted[label // LANES]:
-            wanted[label // LANES], first, sums = True, label // LANES * LANES, splat(weights, 0.0)
-            for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
-                sums = multiply_add(
-                    splat(weights, values[entry]), load(weights, columns[entry] * width + first), sums
-                )
-            store(by_class, first, sums)
+        elif not wanted[label // PAIR]:
+            wanted[label // PAIR], first = True, label // PAIR * PAIR
+            multiply_sparse_row(state.csr, row, weights, first, by_class, first)
         scores[place] = by_class[label] + (label != state.labels[row])
     for place in range(n_live):
-        wanted[state.classes[row, place] // LANES] = False
+        wanted[state.classes[row, place] // PAIR] = False
 
 
 @inlined
-def _add_row(state: _State, row: int, label: int, factor: float) -> None:
-    weights, (starts, columns, values) = state.weights, state.csr
-    if len(state.dense):
-        width, factors = weights.shape[1], splat(weights, factor)
-        for column in range(0, width, LANES):
-            cells, offset = load(state.dense, row * width + column), label * width + column
-            store(weights, offset, multiply_add(cells, factors, load(weights, offset)))
-    else:
-        for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
-            weights[np.uint32(columns[entry]), label] += factor * values[entry]
+def _add_row(state: _State, row: int, factors: np.ndarray) -> None:
+    """Add the row to each live class by its factor, and clear the factors."""
+    weights, width = state.weights, state.weights.shape[1]
+    for label in state.classes[row, : state.n_live[row]]:
+        if factors[label] != 0 and len(state.dense):
+            factor, factors[label] = splat(weights, factors[label]), 0
+            for column in range(0, width, LANES):
+                cells, offset = load(state.dense, row * width + column), label * width + column
+                store(weights, offset, multiply_add(cells, factor, load(weights, offset)))
+        elif factors[label] != 0:
+            first = label // PAIR * PAIR
+            add_sparse_row(state.csr, row, factors, first, weights)
+            for lane in range(PAIR):
+                factors[first + lane] = 0
 
 
 @inlined
@@ -130,9 +140,9 @@ def _retire_classes(state: _State, row: int, scores: np.ndarray, floor: float) -
     return kept > 1
 
 
-@inlined
+@internal
 def _scratch(state: _State) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    size = state.classes.shape[1] + LANES
+    size = state.classes.shape[1] + PAIR
     return np.empty(size), np.empty(size, state.weights.dtype), np.zeros(size, np.bool_)
 
 
@@ -171,14 +181,14 @@ def _descend(state: _State, order: np.ndarray, wanted_gap: float, reach: float, 
     """Pass over the rows until the gap seen on the way is `wanted_gap`; returns the passes made."""
     scores, by_class, wanted = _scratch(state)
     points, random, n_active = scores.copy(), np.uint64(max_passes), len(order)
+    factors = np.zeros(len(by_class), by_class.dtype)
+    gaps, visits = np.zeros(len(state.labels)), np.zeros(2 * len(order), np.int64)
     for passes in range(1, max_passes + 1):
-        n_visited, n_active, gap = n_active, 0, 0.0
-        for visit in range(n_visited):
-            random, ahead = draw_below(random, n_visited - visit)
-            row, order[visit + ahead] = order[visit + ahead], order[visit]
+        random, n_visits = plan_visits(order[:n_active], gaps, random, visits)
+        for row in visits[:n_visits]:
             _score(state, row, scores, by_class, wanted)
             worst, row_gap = _worst_and_gap(state, row, scores)
-            gap += row_gap
+            gaps[row] = row_gap
             cost, n_live = state.costs[row], state.n_live[row]
             if row_gap > 0:
                 rate = _OVERSHOOT / (cost * state.norms[row])
@@ -187,13 +197,15 @@ def _descend(state: _State, order: np.ndarray, wanted_gap: float, reach: float, 
                 threshold = _simplex_threshold(points, n_live)
                 for place in range(n_live):
                     blame = points[place] - threshold if points[place] > threshold else 0.0
-                    if blame != state.blames[row, place]:
-                        _add_row(
-                            state, row, state.classes[row, place], cost * (state.blames[row, place] - blame)
-                        )
-                        state.blames[row, place] = blame
+                    factors[state.classes[row, place]] = cost * (state.blames[row, place] - blame)
+                    state.blames[row, place] = blame
+                _add_row(state, row, factors)
+            _retire_classes(state, row, scores, worst - reach)
+        n_visited, n_active, gap = n_active, 0, 0.0
+        for row in order[:n_visited]:
             order[n_active] = row
-            n_active += _retire_classes(state, row, scores, worst - reach)
+            n_active += state.n_live[row] > 1
+            gap += gaps[row]
         if gap <= wanted_gap:
             return passes
     return max_passes

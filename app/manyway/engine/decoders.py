@@ -20,6 +20,7 @@ FOR_PAIRS = ("vote", "min_margin", *COUPLING)
 FOR_ONE_VS_REST = ("platt_normalized", "platt_softmax")
 PLATT_BASED = (*COUPLING, *FOR_ONE_VS_REST)
 _LEAST_PAIRWISE = 1e-7
+_CELLS_IN_CACHE = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -120,7 +121,12 @@ def _loss_weighted(decoder: Decoder, margins: np.ndarray) -> np.ndarray:
 
 def _min_margin(decoder: Decoder, margins: np.ndarray) -> np.ndarray:
     machines, signs = decoder.contests
-    return (margins.T[machines] * signs[:, :, None]).min(axis=1).T
+    scores, step = np.empty((len(margins), len(machines))), max(32, _CELLS_IN_CACHE // machines.size)
+    for start in range(0, len(margins), step):
+        contests = np.ascontiguousarray(margins[start : start + step].T).take(machines, axis=0)
+        contests *= signs[:, :, None]
+        scores[start : start + step] = contests.min(axis=1).T
+    return scores
 
 
 def _vote(decoder: Decoder, margins: np.ndarray) -> np.ndarray:

@@ -17,15 +17,19 @@ def sampling_keys(n_rows: int) -> np.ndarray:
 
 
 @internal
+def sample_size(n_rows: int, width: int, most_per_feature: int) -> int:
+    """A few rows per feature, or as many as cost about one pass over the data."""
+    return max(5 * width, min(10 * n_rows // width, most_per_feature * width))
+
+
+@internal
 def sample_weights(
-    curvatures: np.ndarray, norms: np.ndarray, keys: np.ndarray, width: int, level: float, out: np.ndarray
+    curvatures: np.ndarray, norms: np.ndarray, keys: np.ndarray, budget: int, level: float, out: np.ndarray
 ) -> float:
     """Write unbiased weights for a sample of rows. Returns the importance from which a row is certain.
 
     The previous `level` is kept while it is about right, since moving it reweights every row.
     """
-    # A few rows per feature, or as many as cost about one pass over the data.
-    budget = max(5 * width, 10 * len(curvatures) // width)
     mass, count = 0.0, 0
     for row in range(len(curvatures)):
         mass += curvatures[row] * norms[row]

@@ -84,7 +84,7 @@ class _Workspace:
         assert tol is not None
         max_steps = control.max_iter or _STEPS_PER_ROW * max(len(members), 500)
         n_rounds = _ROUNDS_BETWEEN_REPORTS if len(self._parts) == 1 else 1
-        working, past = np.empty(min(max(len(members) // 6, 256), 1024), np.int64), Progress()
+        working, past = np.empty(min(max(len(members) // 12, 128), 512), np.int64), Progress()
         while True:
             past = advance(dual, self._cache, self._points, members, working, past, tol, max_steps, n_rounds)
             if not past.n_working:

@@ -1,7 +1,7 @@
 """Kernel values, a tile at a time, for training and prediction alike.
 
-Sixteen points are packed side by side into a panel, and other points, dense or sparse, stream past it. Every
-lane does the same arithmetic, so a point's values never depend on its neighbours, as they would with BLAS.
+Two vectors of points are packed side by side into a panel, and other points, dense or sparse, stream past.
+All lanes do the same arithmetic, so a point's values never depend on its neighbours, as they would with BLAS.
 """
 
 from typing import NamedTuple
@@ -11,13 +11,16 @@ from scipy import sparse
 
 from manyway.engine.compiled import compiled, exp_negative, inlined, internal
 from manyway.engine.machines import Kernel, Matrix
-from manyway.engine.rows import Csr, csr_parts, multiply_sparse_row
-from manyway.engine.simd import LANES, load, multiply_add, splat, store
+from manyway.engine.rows import PAIR, Csr, csr_parts, multiply_sparse_row, write_transposed
+from manyway.engine.simd import WIDE_LANES as LANES
+from manyway.engine.simd import aligned_zeros, multiply_add, store, widen_loops
+from manyway.engine.simd import wide_load as load
+from manyway.engine.simd import wide_splat as splat
 from manyway.engine.threads import map_threads, split_evenly
 
 PANEL = 2 * LANES
 # Points that stay in the cache while several panels go by, and the most panels at a time.
-_CHUNK, _PANELS = 48, 8
+_CHUNK, _PANELS = 48, 128 // PANEL
 _RBF = 0
 
 
@@ -48,7 +51,8 @@ def as_points(kernel: Kernel, rows: Matrix) -> Points:
 def _new_panels(streamed: Points, n_points: int) -> np.ndarray:
     """Empty panels, each with a line per feature and a last one for the terms."""
     n_panels = min(_PANELS, (n_points + PANEL - 1) // PANEL) if len(streamed.dense) else 1
-    return np.zeros((n_panels, streamed.dense.shape[1] + 1, PANEL), streamed.terms.dtype)
+    n_lines = streamed.dense.shape[1] + 1
+    return aligned_zeros(n_panels * n_lines, PANEL, streamed.terms.dtype).reshape(n_panels, n_lines, PANEL)
 
 
 @internal
@@ -101,12 +105,14 @@ def _multiply_six(
 @internal
 def _fill_tile(points: Points, members: np.ndarray, panel: np.ndarray, tile: np.ndarray) -> None:
     """tile[place·PANEL + lane] = k(members[place], the panel's point in that lane)."""
+    widen_loops()
     if len(points.dense):
         for first in range(0, len(members), 6):
             _multiply_six(points.dense, members, first, panel, tile)
     else:
         for place, member in enumerate(members):
-            multiply_sparse_row(points.csr, member, panel, tile, place * PANEL)
+            for first in range(0, PANEL, PAIR):
+                multiply_sparse_row(points.csr, member, panel, first, tile, place * PANEL + first)
     one = splat(tile, 1.0)
     for place, member in enumerate(members):
         for half in (0, LANES):
@@ -130,19 +136,18 @@ def fill_rows(
     points: Points, wanted: np.ndarray, members: np.ndarray, first: int, stop: int, out: np.ndarray
 ) -> None:
     """out[i, j] = k(wanted[i], members[j]) for j from `first` to `stop`."""
-    panels, tile = _new_panels(points, len(wanted)), np.empty(_CHUNK * PANEL, out.dtype)
+    widen_loops()
+    panels, tile = _new_panels(points, len(wanted)), aligned_zeros(_CHUNK, PANEL, out.dtype).ravel()
     for group in range(0, len(wanted), len(panels) * PANEL):
         packed = wanted[group : group + len(panels) * PANEL]
         _pack(points, packed, points.factor, panels)
         for start in range(first, stop, _CHUNK):
             chunk = members[start : min(start + _CHUNK, stop)]
-            for place in range(len(packed)):
-                lane = place % PANEL
-                if lane == 0:
-                    _fill_tile(points, chunk, panels[place // PANEL], tile)
-                source, target = tile[lane:], out[group + place, start:]
-                for step in range(len(chunk)):
-                    target[step] = source[step * PANEL]
+            for place in range(0, len(packed), PANEL):
+                _fill_tile(points, chunk, panels[place // PANEL], tile)
+                write_transposed(
+                    tile, PANEL, len(chunk), min(PANEL, len(packed) - place), out, group + place, start
+                )
         _pack(points, packed, 0.0, panels)
 
 
@@ -150,13 +155,14 @@ def fill_rows(
 def _add_margins(
     support: Points, coefficients: Csr, queries: Points, first: int, stop: int, out: np.ndarray
 ) -> None:
+    widen_loops()
     starts, machines, values = coefficients
-    panels, tile = _new_panels(support, stop - first), np.empty(_CHUNK * PANEL, values.dtype)
+    panels, tile = _new_panels(support, stop - first), aligned_zeros(_CHUNK, PANEL, values.dtype).ravel()
     everyone = np.arange(len(support.terms))
     for group in range(first, stop, len(panels) * PANEL):
         packed = np.arange(group, min(group + len(panels) * PANEL, stop))
         _pack(queries, packed, queries.factor, panels)
-        sums = np.zeros((len(panels), out.shape[1], PANEL), values.dtype)
+        sums = aligned_zeros(len(panels), out.shape[1] * PANEL, values.dtype)
         for start in range(0, len(everyone), _CHUNK):
             chunk = everyone[start : start + _CHUNK]
             for panel in range((len(packed) + PANEL - 1) // PANEL):
@@ -172,7 +178,7 @@ def _add_margins(
                         )
         for place, query in enumerate(packed):
             for machine in range(out.shape[1]):
-                out[query, machine] += sums[place // PANEL, machine, place % PANEL]
+                out[query, machine] += sums[place // PANEL, machine * PANEL + place % PANEL]
         _pack(queries, packed, 0.0, panels)
 
 

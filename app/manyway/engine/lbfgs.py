@@ -38,9 +38,11 @@ class _History:
             for ring, entry in zip(self._rings, (step.ravel(), change.ravel(), inner), strict=True):
                 ring[self.count % _MEMORY] = entry
             self.count += 1
-            solved = change.copy()
-            self._preconditioner.solve(solved)
-            self._scale = inner / np.vdot(solved, change)
+            # It costs a solve, and settles soon after a refresh.
+            if self.count <= 2 or self.count % 4 == 0:
+                solved = change.copy()
+                self._preconditioner.solve(solved)
+                self._scale = inner / np.vdot(solved, change)
 
     def direction(self, gradient: np.ndarray) -> np.ndarray:
         direction = -gradient

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from manyway.engine.compiled import compiled, exp_negative, inlined, log1p_unit
+from manyway.engine.compiled import compiled, exp_negative, inlined, log1p_unit, log_positive
+from manyway.engine.simd import widen_loops
 
 SQUARED_HINGE, LOGISTIC, HINGE = range(3)
 BINARY_LOSSES = {"squared_hinge": SQUARED_HINGE, "logistic": LOGISTIC, "hinge": HINGE}
@@ -36,6 +37,7 @@ def logistic(margin: float, cost: float) -> tuple[float, float, float]:
 @compiled
 def cross_entropy(scores: np.ndarray, labels: np.ndarray, costs: np.ndarray) -> float:
     """The summed softmax loss of (n_classes, n_rows) scores, which are overwritten with its gradient."""
+    widen_loops()
     n_classes, n_rows = scores.shape
     highest = scores[0].copy()
     for label in range(1, n_classes):
@@ -51,7 +53,7 @@ def cross_entropy(scores: np.ndarray, labels: np.ndarray, costs: np.ndarray) -> 
             scores[label, row] = odds
             sums[row] += odds
     for row in range(n_rows):
-        loss += costs[row] * np.log(sums[row])
+        loss += costs[row] * log_positive(sums[row])
         sums[row] = costs[row] / sums[row]
     for label in range(n_classes):
         for row in range(n_rows):
@@ -59,3 +61,16 @@ def cross_entropy(scores: np.ndarray, labels: np.ndarray, costs: np.ndarray) -> 
     for row in range(n_rows):
         scores[labels[row], row] -= costs[row]
     return loss
+
+
+@compiled
+def write_curvatures(residuals: np.ndarray, costs: np.ndarray, first: int, out: np.ndarray) -> None:
+    """From `cross_entropy`'s gradient, into `out` from column `first`: per class, or as their mean."""
+    (n_classes, n_rows), is_mean = residuals.shape, len(out) == 1
+    for label in range(n_classes):
+        target = out[0 if is_mean else label, first : first + n_rows]
+        kept, share = 1.0 if is_mean and label else 0.0, 1 / n_classes if is_mean else 1.0
+        for row in range(n_rows):
+            # p(1 − p) is the same for the residual of a right and of a wrong class.
+            size = abs(residuals[label, row])
+            target[row] = kept * target[row] + share * size * (1 - size / costs[row])

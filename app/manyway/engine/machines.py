@@ -10,6 +10,7 @@ from scipy import sparse
 Matrix: TypeAlias = np.ndarray | sparse.csr_array
 
 _WORK_PER_KERNEL_VALUE = 30
+_CELLS_IN_CACHE = 1 << 15
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,14 @@ class LinearMachines:
 
     def margins(self, features: Matrix, threads: int = 1) -> np.ndarray:
         """(n_rows, n_machines), in float64."""
-        return features @ self.weights + self.intercepts
+        step = _CELLS_IN_CACHE // sum(self.weights.shape)
+        if not isinstance(features, np.ndarray) or not 32 <= step < len(features):
+            return features @ self.weights + self.intercepts
+        margins = np.empty((len(features), len(self.intercepts)))
+        for start in range(0, len(features), step):  # each block is cast to float64
+            np.matmul(features[start : start + step], self.weights, out=margins[start : start + step])
+        margins += self.intercepts
+        return margins
 
     @property
     def work_per_row(self) -> int:

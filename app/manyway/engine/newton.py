@@ -11,10 +11,11 @@ import numpy as np
 
 from manyway.engine.blas import cholesky_solve
 from manyway.engine.compiled import compiled, internal
-from manyway.engine.hessian import factor_hessian, has_moved, sample_weights, update_gram
+from manyway.engine.hessian import factor_hessian, has_moved, sample_size, sample_weights, update_gram
 from manyway.engine.losses import HINGE, LOGISTIC, logistic, rounded_hinge, squared_hinge
 from manyway.engine.quasi_newton import add_scaled, dot, first_half, second_half, settled
 from manyway.engine.rows import add_rows, multiply_rows
+from manyway.engine.simd import widen_loops
 
 _MEMORY = 12
 # How many times faster a matrix product does its arithmetic than a pass over the rows.
@@ -44,6 +45,7 @@ def _evaluate(
     curvatures: np.ndarray,
 ) -> tuple[float, float, float]:
     """The summed loss at outputs + step·moves, with its two derivatives in `step`."""
+    widen_loops()
     signs, costs = problem.signs, problem.costs
     value = slope = bend = 0.0
     for index in range(len(signs)):
@@ -109,8 +111,10 @@ def solve_newton(
     loss: int, problem: BinaryProblem, weights: np.ndarray, outputs: np.ndarray, tol: float, max_iter: int
 ) -> tuple[float, bool, int]:
     """Improve `weights`, and move the members' `outputs` along. Gives objective, convergence, iterations."""
+    widen_loops()
     rows, members = problem.rows, problem.members
     n_rows, width = len(members), rows.shape[1]
+    n_sampled = sample_size(n_rows, width, n_rows)
     pulls, curvatures = np.zeros(n_rows), np.zeros(n_rows)
     held, wanted, level = np.zeros(n_rows), np.zeros(n_rows), 0.0
     gram, factor = np.zeros((width, width), rows.dtype), np.empty((width, width), rows.dtype)
@@ -135,7 +139,7 @@ def solve_newton(
             inner[slot] = dot(steps[slot], changes[slot])
             count = count + 1 if inner[slot] > 0 else 0
 
-        level = sample_weights(curvatures, problem.norms, problem.keys, width, level, wanted)
+        level = sample_weights(curvatures, problem.norms, problem.keys, n_sampled, level, wanted)
         staleness, n_updates = _staleness(held, wanted, problem.norms)
         # In passes over the rows: a refresh is due once working with the stale Hessian has wasted as much.
         price = width * (n_updates + width) / (_PRODUCT_SPEEDUP * n_rows)

@@ -5,12 +5,14 @@ from scipy import sparse
 
 from manyway.engine.compiled import inlined, internal
 from manyway.engine.machines import Matrix
-from manyway.engine.simd import LANES, load, multiply_add, splat, store, total
+from manyway.engine.simd import LANES, aligned_zeros, load, multiply_add, splat, store, total, transposed
 from manyway.engine.threads import map_threads, split_evenly
 
 # The largest Hessian worth factoring; beyond it the solvers are matrix-free.
 MAX_HESSIAN_SIZE = 2048
 _ROWS_PER_PARTIAL_SUM = 512
+# Sparse rows meet two vectors at a time, which in float32 fill a cache line.
+PAIR = 2 * LANES
 
 # Where each row starts, and each entry's column and value.
 Csr = tuple[np.ndarray, np.ndarray, np.ndarray]
@@ -29,7 +31,7 @@ def padded_rows(
 ) -> np.ndarray:
     """A copy, less `centre`, with the intercept's column next and zeros up to a whole number of vectors."""
     n_rows, n_features = features.shape
-    padded = np.zeros((n_rows, -(-(n_features + intercept) // LANES) * LANES), dtype)
+    padded = aligned_zeros(n_rows, -(-(n_features + intercept) // LANES) * LANES, dtype)
 
     def fill(block: slice) -> None:
         if centre is None:
@@ -44,8 +46,13 @@ def padded_rows(
 
 def squared_norms(rows: Matrix) -> np.ndarray:
     """In float64, and never quite zero, so that they can divide."""
-    squares = np.einsum("ij,ij->i", rows, rows) if isinstance(rows, np.ndarray) else (rows * rows).sum(axis=1)
+    squares = np.einsum("ij,ij->i", rows, rows) if isinstance(rows, np.ndarray) else _sparse_squares(rows)
     return squares.astype(np.float64) + 1e-30
+
+
+def _sparse_squares(rows: sparse.csr_array) -> np.ndarray:
+    squares = sparse.csr_array((np.square(rows.data), rows.indices, rows.indptr), rows.shape)
+    return squares @ np.ones(rows.shape[1], rows.dtype)
 
 
 def sparse_rows(features: Matrix, intercept: bool, dtype: type) -> sparse.csr_array:
@@ -56,7 +63,41 @@ def sparse_rows(features: Matrix, intercept: bool, dtype: type) -> sparse.csr_ar
 
 
 def csr_parts(rows: sparse.csr_array) -> Csr:
-    return rows.indptr.astype(np.int64), rows.indices.astype(np.int32, copy=False), rows.data
+    """Writable, since read-only arrays would be compiled for anew."""
+    return (
+        rows.indptr.astype(np.int64),
+        np.require(rows.indices, np.int32, "W"),
+        np.require(rows.data, None, "W"),
+    )
+
+
+@inlined
+def write_transposed(
+    tile: np.ndarray, width: int, n_lines: int, n_lanes: int, out: np.ndarray, top: int, left: int
+) -> None:
+    """out[top + lane, left + line] = tile[line·width + lane]."""
+    whole_lines, whole_lanes = n_lines // LANES * LANES, n_lanes // LANES * LANES
+    for lane in range(0, whole_lanes, LANES):
+        for line in range(0, whole_lines, LANES):
+            at = line * width + lane
+            first = (
+                load(tile, at),
+                load(tile, at + width),
+                load(tile, at + 2 * width),
+                load(tile, at + 3 * width),
+            )
+            at += 4 * width
+            last = (
+                load(tile, at),
+                load(tile, at + width),
+                load(tile, at + 2 * width),
+                load(tile, at + 3 * width),
+            )
+            for step, vector in enumerate(transposed(first + last)):
+                store(out, (top + lane + step) * out.shape[1] + left + line, vector)
+    for lane in range(whole_lanes if whole_lines == n_lines else 0, n_lanes):
+        for line in range(whole_lines if lane < whole_lanes else 0, n_lines):
+            out[top + lane, left + line] = tile[line * width + lane]
 
 
 @inlined
@@ -116,16 +157,26 @@ def add_rows(rows: np.ndarray, members: np.ndarray, factors: np.ndarray, out: np
 
 
 @inlined
-def multiply_sparse_row(csr: Csr, row: int, lines: np.ndarray, out: np.ndarray, start: int) -> float:
-    """Write row @ lines, which are two vectors wide, at `start` of `out`. Returns the row's squared norm."""
-    starts, columns, values = csr
+def multiply_sparse_row(
+    csr: Csr, row: int, lines: np.ndarray, first: int, out: np.ndarray, start: int
+) -> None:
+    """Write row @ lines[:, first : first + PAIR] at `start` of `out`."""
+    (starts, columns, values), width = csr, lines.shape[1]
     low = high = splat(lines, 0.0)
-    norm = values.dtype.type(0)
     for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
-        value, offset = splat(lines, values[entry]), columns[entry] * 2 * LANES
+        value, offset = splat(lines, values[entry]), columns[entry] * width + first
         low = multiply_add(load(lines, offset), value, low)
         high = multiply_add(load(lines, offset + LANES), value, high)
-        norm += values[entry] * values[entry]
     store(out, start, low)
     store(out, start + LANES, high)
-    return norm
+
+
+@inlined
+def add_sparse_row(csr: Csr, row: int, factors: np.ndarray, first: int, lines: np.ndarray) -> None:
+    """Add the outer product of the row and factors[first : first + PAIR] to those columns of `lines`."""
+    (starts, columns, values), width = csr, lines.shape[1]
+    low, high = load(factors, first), load(factors, first + LANES)
+    for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+        value, offset = splat(lines, values[entry]), columns[entry] * width + first
+        store(lines, offset, multiply_add(low, value, load(lines, offset)))
+        store(lines, offset + LANES, multiply_add(high, value, load(lines, offset + LANES)))

@@ -10,6 +10,7 @@ import numpy as np
 
 from manyway.engine.compiled import compiled, internal
 from manyway.engine.kernels import PANEL, Points, fill_rows
+from manyway.engine.simd import widen_loops
 
 # The low bits of an order key, which bound the size of a working set.
 _PLACE = 2047
@@ -118,6 +119,7 @@ def _order_key(value: float, place: int) -> Any:
 @internal
 def _solve_block(block: np.ndarray, dual: Dual, top: float, bottom: float, tol: float, max_steps: int) -> int:
     """SMO on a working set whose kernel is `block`."""
+    widen_loops()
     size, real = len(block), block.dtype.type
     betas, low, high = dual.betas, dual.low, dual.high
     residuals, diagonal = np.empty(size, block.dtype), np.empty(size, block.dtype)
@@ -160,6 +162,7 @@ def _solve_block(block: np.ndarray, dual: Dual, top: float, bottom: float, tol: 
 
 @internal
 def _improve(dual: Dual, cache: RowCache, working: np.ndarray, tol: float, max_steps: int) -> int:
+    widen_loops()
     size = len(working)
     block = np.empty((size, size), cache.values.dtype)
     part = Dual(np.empty(size), np.empty(size), np.empty(size), np.empty(size))
@@ -217,6 +220,7 @@ def advance(
     n_rounds: int,
 ) -> Progress:
     """Solve up to `n_rounds` working sets. The caller computes the missing rows of the last one chosen."""
+    widen_loops()
     n_working, n_missing, n_computed, steps = past.n_working, 0, past.n_computed, past.steps
     first_member: Any = np.int64(0)  # a bare 0 would compile `fill_rows` a second time
     for round_number in range(n_rounds):
@@ -227,7 +231,9 @@ def advance(
         if not top - bottom > tol or steps >= max_steps:
             return Progress(0, 0, n_computed, steps, top - bottom, level)
         # Rows come in small batches at first, when few of the worst violators end as support vectors.
-        n_new = min(PANEL * (2 + n_computed // 128), len(working) // 4, max(2, len(cache.values) // 4))
+        n_new = min(
+            32 + PANEL * (n_computed // (8 * PANEL)), len(working) // 4, max(2, len(cache.values) // 4)
+        )
         head = _make_room(cache, n_new)
         n_working, n_missing = _choose(dual, cache.slot_of, level, n_new, working, n_working)
         wanted = np.empty(n_missing, np.int64)

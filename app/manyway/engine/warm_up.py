@@ -20,7 +20,8 @@ def warm_up() -> None:
         # The tolerance decides between float32 and float64, which are compiled apart.
         for tol in (1e-3, 1e-9):
             control = Control(tol=tol, max_iter=4)
-            fit_softmax(problem, 1.0, True, control)
+            for C in (1.0, 1e3):
+                fit_softmax(problem, C, True, control)
             fit_crammer_singer(problem, 1.0, True, control)
             for loss in ("logistic", "hinge"):
                 fit_linear_machines(problem, codebook, loss, 1.0, True, control)

@@ -12,6 +12,8 @@ import orjson
 _ONE_BLAS_THREAD = dict.fromkeys(
     ["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
 )
+# Fresh pages cost a short job a fifth of its time, so glibc is to keep some that were freed.
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 * 2**20), "MALLOC_TRIM_THRESHOLD_": str(128 * 2**20)}
 
 
 class WorkerDied(Exception):
@@ -25,7 +27,7 @@ class WorkerProcess:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "manyway.jobs.worker", str(far_end.fileno())],
                 pass_fds=[far_end.fileno()],
-                env=os.environ | _ONE_BLAS_THREAD,
+                env=_KEEP_MEMORY | os.environ | _ONE_BLAS_THREAD,
                 stdin=subprocess.DEVNULL,
                 process_group=0,  # Ctrl-C is for the server, which then stops its workers.
             )

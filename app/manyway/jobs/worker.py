@@ -9,6 +9,7 @@ import os
 import queue
 import sys
 import threading
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -82,9 +83,16 @@ def _failure(status: int, code: str, detail: str) -> dict[str, Any]:
     return {"error": {"status": status, "code": code, "detail": detail}}
 
 
-def main() -> None:
-    # First, because threads inherit their priority, and the numerical imports are slow.
+def _yield_to_serving() -> None:
     os.nice(NICENESS)
+    if hasattr(os, "SCHED_IDLE"):
+        # A nice process may still finish its time slice while a prediction waits; an idle one may not.
+        with suppress(OSError):
+            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+
+
+def main() -> None:
+    _yield_to_serving()  # First, because threads inherit their priority, and the numerical imports are slow.
     link = ServerLink(Connection(int(sys.argv[1])))
     _warm_up()
     link.send(ready=True)

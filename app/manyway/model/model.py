@@ -41,7 +41,7 @@ class Predictor:
     schema: Schema
     classifier: Classifier
     calibrator: Calibrator | None
-    training_hashes: np.ndarray  # of the training rows' features: sorted, distinct
+    training_hashes: np.ndarray  # of the training rows' features: sorted
 
     def predict(self, features: Features, threads: int = 1) -> Prediction:
         scores = self.classifier.scores(features, threads)

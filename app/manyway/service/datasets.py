@@ -1,6 +1,7 @@
 """Upload, read, list and delete datasets."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,9 +20,9 @@ from manyway.tables.table import Table
 
 @dataclass(frozen=True)
 class Upload:
-    """A user's file on local disk. `filename` and `media_type` only hint at its format."""
+    """A user's file, on local disk or in memory. `filename` and `media_type` only hint at its format."""
 
-    path: Path
+    content: Path | bytes
     filename: str | None = None
     media_type: str | None = None
 
@@ -33,18 +34,18 @@ class Datasets:
         self._max_bytes = max_bytes
 
     def read_batches(self, upload: Upload, options: ReadOptions, expected: Schema) -> Iterator[Table]:
-        return read_batches(upload.path, options, expected=expected, **self._reading(upload))
+        return read_batches(upload.content, options, expected=expected, **self._reading(upload))
 
     def _reading(self, upload: Upload) -> dict[str, Any]:
         return {"filename": upload.filename, "media_type": upload.media_type, "max_bytes": self._max_bytes}
 
     def add(self, upload: Upload, options: ReadOptions) -> Dataset:
-        table = read_table(upload.path, options, **self._reading(upload))
-        profile = describe(table).model_dump(mode="json")
-        with self._blobs.scratch() as path:
-            with path.open("wb") as file:
+        table = read_table(upload.content, options, **self._reading(upload))
+        with self._blobs.scratch() as path, ThreadPoolExecutor(1) as meanwhile:
+            profile = meanwhile.submit(describe, table)
+            with path.open("ab") as file:
                 save_table(table, file)
-            return _dataset(self._records.add(path, profile))
+            return _dataset(self._records.add(path, profile.result().model_dump(mode="json")))
 
     def get(self, dataset_id: str) -> Dataset:
         return _dataset(self._records.get(dataset_id))

@@ -10,8 +10,10 @@ import pyarrow as pa
 from scipy import sparse
 
 from manyway.errors import InvalidInput
-from manyway.tables.cells import column_numbers
+from manyway.tables.cells import column_numbers, plain_numbers
 from manyway.tables.table import Column, Table, listed
+
+_SHORT_COLUMN = 20_000
 
 
 def loose_name(name: str) -> str:
@@ -76,6 +78,13 @@ def fit_width(matrix: sparse.csr_array, width: int) -> tuple[sparse.csr_array, l
 
 
 def join_columns(table: Table, names: Sequence[str]) -> np.ndarray:
+    columns = [table.cells(name) for name in names]
+    # Short columns are read as one long one, since each call into Arrow costs as much as 500 cells.
+    if table.n_rows < _SHORT_COLUMN and all(column.type == columns[0].type for column in columns):
+        joined = pa.chunked_array([chunk for column in columns for chunk in column.chunks], columns[0].type)
+        numbers = plain_numbers(joined, table.decimal)
+        if numbers is not None and not np.isinf(numbers).any():
+            return numbers.reshape(len(names), -1).T.copy()
     return side_by_side([column_numbers(table, name)[:, None] for name in names])
 
 

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from manyway.engine.machines import Matrix
 from manyway.errors import InvalidInput
-from manyway.tables.cells import category_key, column_numbers, distinct_cells, not_a_number, parse_number
+from manyway.tables.cells import category_key, distinct_cells, not_a_number, parse_number
 from manyway.tables.rows import packed_numbers
 from manyway.tables.table import Table, is_matrix
 from manyway.tables.words import Corpus, Texts
@@ -29,9 +29,6 @@ class NumberColumn:
 
     def feature_names(self) -> list[str]:
         return [self.name]
-
-    def read(self, table: Table) -> Matrix:
-        return column_numbers(table, self.name)[:, None]
 
 
 @dataclass(frozen=True)

@@ -64,7 +64,7 @@ CATEGORY_SAMPLE = 200
 
 
 def read_table(
-    path: Path,
+    content: Path | bytes,
     options: ReadOptions,
     *,
     filename: str | None,
@@ -73,12 +73,12 @@ def read_table(
     expected: Schema | None = None,
 ) -> Table:
     """`max_bytes` bounds the unpacked size; `expected` is the schema of the model that will read the rows."""
-    (table,) = _read(Source(path, options, max_bytes, expected, None), filename, media_type)
+    (table,) = _read(Source(content, options, max_bytes, expected, None), filename, media_type)
     return table if expected else replace(table, warnings=(*table.warnings, *_spelling_warnings(table)))
 
 
 def read_batches(
-    path: Path,
+    content: Path | bytes,
     options: ReadOptions,
     *,
     filename: str | None,
@@ -88,7 +88,7 @@ def read_batches(
 ) -> Iterator[Table]:
     """The rows of `read_table`, in order. Each warning comes once; a fault, when its batch is reached."""
     first_row, told = 0, set[str]()
-    for table in _read(Source(path, options, max_bytes, expected, BATCH_BYTES), filename, media_type):
+    for table in _read(Source(content, options, max_bytes, expected, BATCH_BYTES), filename, media_type):
         for start in range(0, table.n_rows, BATCH_ROWS):
             batch = table.slice(start, start + BATCH_ROWS) if table.n_rows > BATCH_ROWS else table
             news = tuple(warning for warning in table.warnings if warning not in told)
@@ -98,7 +98,7 @@ def read_batches(
 
 
 def _read(source: Source, filename: str | None, media_type: str | None) -> Iterator[Table]:
-    source.check_size(source.path.stat().st_size)
+    source.check_size(source.packed_size)
     reader = READERS[source.options.format or _format_of(filename or "", media_type or "")]
     table = None
     for table in reader(source):

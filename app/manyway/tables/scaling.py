@@ -51,7 +51,7 @@ class Scaler:
         """Whether the numbers are their own features, as machines take them."""
         if self.method != "none" or not isinstance(numbers, np.ndarray) or numbers.dtype != self.dtype:
             return False
-        return numbers.flags.carray and self._is_tame(numbers)
+        return numbers.flags.c_contiguous and self._is_tame(numbers)
 
     def scale_dense(self, block: np.ndarray) -> np.ndarray:
         whole = block.dtype.kind != "f"
@@ -59,7 +59,7 @@ class Scaler:
             return block
         factors, reach, _ = self._limits
         values = block.astype(np.float64)
-        if not whole and not self._is_tame(values):
+        if not whole and not self._is_tame(block):
             np.copyto(values, self.fills, where=np.isnan(values))
             np.minimum(values, self.offsets + reach, out=values)
             np.maximum(values, self.offsets - reach, out=values)

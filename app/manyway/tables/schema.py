@@ -92,9 +92,11 @@ class Schema:
         if len(matrices) == 1 and not alignment.match_names(self._used, table.columns, self.table_names):
             return self._read_matrix(matrices[0], table.first_row)
         table = replace(table, columns=self._find_columns(table))
-        blocks = [column.read(table) for column in self.numbers] or [np.empty((table.n_rows, 0))]
+        blocks = [column.read(table) for column in self.numbers if isinstance(column, MatrixColumn)]
+        if plain := self.numbers[len(blocks) :]:
+            blocks.append(alignment.join_columns(table, [column.name for column in plain]))
         return self._features(
-            alignment.side_by_side(blocks),
+            alignment.side_by_side(blocks or [np.empty((table.n_rows, 0))]),
             [column.read(table) for column in self.categories],
             {column.name: column.read(table) for column in self.dates},
             {column.name: column.read(table) for column in self.texts},

@@ -31,7 +31,7 @@ from manyway.training.held_out import HeldOut
 from manyway.training.metrics import COVERAGES, measure, measure_sets
 from manyway.training.validation import Plan
 
-MOST_SCORING_WORK, FEWEST_SAMPLED_ROWS = 10**10, 2000
+MOST_SCORING_WORK, FEWEST_SAMPLED_ROWS, MOST_SAMPLED_ROWS = 10**10, 2000, 100_000
 
 
 @dataclass(frozen=True)
@@ -135,11 +135,12 @@ def assess_held_out_rows(
 
 
 def assess_training_rows(predictor: Predictor, examples: Examples, threads: int, seed: int) -> Assessment:
-    """On a sample if they are many, since scoring them all with a kernel takes longer than the fit."""
+    """On a sample if they are many, since scoring them all can take longer than the fit."""
     features, labels, machines = examples.features, examples.labels, predictor.classifier.machines
     warnings = ["Without validation the figures come from the training rows, so they are too good."]
-    affordable = max(FEWEST_SAMPLED_ROWS, MOST_SCORING_WORK // max(1, machines.work_per_row))
-    if isinstance(machines, KernelMachines) and len(labels) > affordable:
+    work = max(1, machines.work_per_row) if isinstance(machines, KernelMachines) else 1
+    affordable = min(max(FEWEST_SAMPLED_ROWS, MOST_SCORING_WORK // work), MOST_SAMPLED_ROWS)
+    if len(labels) > affordable:
         rows = np.random.default_rng(seed).choice(len(labels), affordable, replace=False)
         warnings.append(f"To save time, a sample of {affordable} of the {len(labels)} rows was scored.")
         features, labels = features.take(rows), labels[rows]

@@ -41,7 +41,7 @@ def train(inputs: TrainingInputs, executor: Executor, progress: Progress) -> Mod
     task = FinalTask(verdict.recipe, inputs.warm_start.classifier if inputs.warm_start else None)
     [(classifier, fit)] = executor.map(fit_final, bench, [task], clock.stage(1.0))
     predictor = Predictor(
-        examples.classes, examples.schema, classifier, verdict.calibrator, np.unique(row_hashes)
+        examples.classes, examples.schema, classifier, verdict.calibrator, np.sort(row_hashes)
     )
     threads, method = executor.threads(), verdict.recipe.method
     if data.test_rows:

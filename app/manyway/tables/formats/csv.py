@@ -102,7 +102,8 @@ def _read_cells(text: str, layout: Layout, line: int, keep_empty: bool) -> pa.Ta
         if ragged:
             raise _ragged_row(ragged[0], text, layout, line) from None
         raise InvalidInput("invalid_csv", f"The CSV cannot be read ({error}); check its quotes.") from None
-    cells = pa.table([_trim(column) for column in cells.columns], names)
+    if not body.isascii() or any(space in body for space in ' \t\v\f\x1c\x1d\x1e\x1f"'):
+        cells = pa.table([_trim(column) for column in cells.columns], names)
     return cells if keep_empty else _drop_empty_rows(cells)
 
 

@@ -134,7 +134,7 @@ def _count_titles(records: list[_Record], width: int, source: Source) -> int:
 
 
 def _is_number(text: str) -> bool:
-    return text.isdigit() or bool(number_readings(text))
+    return text.removeprefix("-").replace(".", "", 1).isdigit() or bool(number_readings(text))
 
 
 def _mostly_numbers(cells: list[str]) -> bool:

@@ -5,7 +5,7 @@ import math
 import zlib
 from collections.abc import Iterator
 from tokenize import TokenError
-from typing import IO
+from typing import IO, NamedTuple
 from zipfile import BadZipFile, ZipFile
 
 import numpy as np
@@ -19,12 +19,28 @@ from manyway.tables.table import Column, Table, listed
 _DAMAGE = (BadZipFile, EOFError, OSError, RuntimeError, SyntaxError, TokenError, ValueError, zlib.error)
 
 
+class _Header(NamedTuple):
+    shape: tuple[int, ...]
+    by_column: bool
+    dtype: np.dtype
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape) * max(self.dtype.itemsize, 1)
+
+    def array(self, data: bytes, start: int = 0) -> np.ndarray:
+        """Without a copy."""
+        cells = np.frombuffer(data, self.dtype, math.prod(self.shape), start)
+        return cells.reshape(self.shape, order="F" if self.by_column else "C")
+
+
 def read_npz(source: Source) -> Iterator[Table]:
     try:
         with ZipFile(io.BytesIO(source.data())) as archive:
-            members = {member.filename.removesuffix(".npy"): member for member in archive.infolist()}
-            source.check_size(sum(_declared_size(archive.open(each), name) for name, each in members.items()))
-            table = _table({name: npy.read_array(archive.open(each)) for name, each in members.items()})
+            files = {each.filename.removesuffix(".npy"): archive.open(each) for each in archive.infolist()}
+            headers = {name: _read_header(file, name) for name, file in files.items()}
+            source.check_size(sum(header.size for header in headers.values()))
+            table = _table({name: head.array(files[name].read(head.size)) for name, head in headers.items()})
     except _DAMAGE:
         raise InvalidInput("invalid_npz", "The file is not a whole npz; save it with numpy.savez.") from None
     yield table
@@ -33,8 +49,9 @@ def read_npz(source: Source) -> Iterator[Table]:
 def read_npy(source: Source) -> Iterator[Table]:
     data = source.data()
     try:
-        source.check_size(_declared_size(io.BytesIO(data), "X"))
-        matrix = npy.read_array(io.BytesIO(data))
+        header = _read_header(file := io.BytesIO(data), "X")
+        source.check_size(header.size)
+        matrix = header.array(data, file.tell())
     except _DAMAGE:
         raise InvalidInput("invalid_npy", "The file is not a whole npy; save it with numpy.save.") from None
     if not _is_number_matrix(matrix):
@@ -50,18 +67,19 @@ def _is_number_matrix(array: np.ndarray) -> bool:
     return array.ndim >= 2 and array.size > 0 and array.dtype.kind in "biuf"
 
 
-def _declared_size(file: IO[bytes], name: str) -> int:
+def _read_header(file: IO[bytes], name: str) -> _Header:
     """Judge an array by its header, before any of it is read."""
-    with file:
-        first_version = npy.read_magic(file) == (1, 0)
-        shape, _, dtype = (npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0)(file)
+    first_version = npy.read_magic(file) == (1, 0)
+    shape, by_column, dtype = (npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0)(
+        file
+    )
     if dtype.kind not in "biufSUM" or min(shape, default=0) < 0:
         raise InvalidInput(
             "invalid_npz",
             f"Array {name!r} has dtype {dtype}, but only numbers, booleans, strings and dates are read; "
             "convert it with .astype(float) or .astype(str).",
         )
-    return math.prod(shape) * max(dtype.itemsize, 1)
+    return _Header(shape, by_column, dtype)
 
 
 def _table(arrays: dict[str, np.ndarray]) -> Table:

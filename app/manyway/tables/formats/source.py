@@ -2,10 +2,12 @@
 
 import codecs
 import gzip
+import io
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 import pyarrow as pa
 
@@ -27,11 +29,15 @@ UNPACK_BYTES = 1 << 20
 
 @dataclass(frozen=True)
 class Source:
-    path: Path
+    content: Path | bytes
     options: ReadOptions
     max_bytes: int
     expected: Schema | None
     piece_bytes: int | None  # None asks for the whole file as one table
+
+    @property
+    def packed_size(self) -> int:
+        return len(self.content) if isinstance(self.content, bytes) else self.content.stat().st_size
 
     def check_size(self, size: int) -> None:
         if size > self.max_bytes:
@@ -42,10 +48,12 @@ class Source:
     def data(self) -> bytes:
         if self._gzipped():
             return b"".join(self._unpack(UNPACK_BYTES))
-        return self.path.read_bytes()
+        return self.content if isinstance(self.content, bytes) else self.content.read_bytes()
 
     def open(self) -> pa.NativeFile:
-        return pa.BufferReader(self.data()) if self._gzipped() else pa.OSFile(str(self.path))
+        if isinstance(self.content, bytes) or self._gzipped():
+            return pa.BufferReader(self.data())
+        return pa.OSFile(str(self.content))
 
     def text(self) -> str:
         return "".join(self.texts())
@@ -81,13 +89,16 @@ class Source:
                 held = piece
         yield held, True
 
+    def _packed(self) -> BinaryIO:
+        return io.BytesIO(self.content) if isinstance(self.content, bytes) else self.content.open("rb")
+
     def _gzipped(self) -> bool:
-        with self.path.open("rb") as file:
+        with self._packed() as file:
             return file.read(2) == GZIP_MAGIC
 
     def _unpack(self, size: int) -> Iterator[bytes]:
         try:
-            with gzip.open(self.path) if self._gzipped() else self.path.open("rb") as file:
+            with self._packed() as packed, gzip.open(packed) if self._gzipped() else packed as file:
                 while piece := file.read(size):
                     self.check_size(file.tell())
                     yield piece

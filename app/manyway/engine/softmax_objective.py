@@ -1,0 +1,97 @@
+"""The softmax objective in the weights, ½ Σ ridge·W² + Σ costᵢ·cross-entropy(W·xᵢ, yᵢ), a pass at a time.
+
+Weights are (n_classes, width) and scores (n_classes, n_rows).
+"""
+
+import numpy as np
+
+from manyway.engine.blas import add_product, multiply_transposed
+from manyway.engine.compiled import compiled
+from manyway.engine.losses import cross_entropy, write_curvatures
+from manyway.engine.machines import Matrix
+from manyway.engine.simd import widen_loops
+from manyway.engine.threads import map_threads, split_evenly
+
+_WORK_PER_THREAD = 1 << 21
+_BLOCKS_PER_PARTIAL_SUM = 16
+
+
+class SoftmaxObjective:
+    def __init__(
+        self,
+        rows: Matrix,
+        labels: np.ndarray,
+        costs: np.ndarray,
+        n_classes: int,
+        ridge: np.ndarray,
+        threads: int,
+    ) -> None:
+        self._labels, self._costs, self._ridge = labels.astype(np.int64), costs, ridge
+        self._add_up = _add_up_dense if isinstance(rows, np.ndarray) else _add_up_sparse
+        work = (rows.size + 32 * len(labels)) * n_classes
+        self._parts = [
+            (part, rows[part]) for part in split_evenly(len(labels), min(threads, work // _WORK_PER_THREAD))
+        ]
+        self._nowhere = np.empty((0, 0), rows.dtype)
+
+    def __call__(self, weights: np.ndarray, curvatures: np.ndarray | None = None) -> tuple[float, np.ndarray]:
+        """The objective and its gradient. `curvatures` gets each row's, per class or as their mean."""
+        rounded = weights.astype(self._nowhere.dtype)
+        out = self._nowhere if curvatures is None else curvatures
+
+        def add_up(share: tuple[slice, Matrix]) -> tuple[float, np.ndarray]:
+            part, rows = share
+            return self._add_up(rounded, rows, self._labels[part], self._costs[part], part.start, out)
+
+        gradient = self._ridge * weights
+        value = 0.5 * float(np.vdot(gradient, weights))
+        for loss, share in map_threads(add_up, self._parts, len(self._parts)):
+            value += loss
+            gradient += share
+        return value, gradient
+
+
+def _add_up_sparse(
+    weights: np.ndarray,
+    rows: Matrix,
+    labels: np.ndarray,
+    costs: np.ndarray,
+    first: int,
+    curvatures: np.ndarray,
+) -> tuple[float, np.ndarray]:
+    residuals = np.ascontiguousarray(weights @ rows.T)
+    loss = cross_entropy(residuals, labels, costs)
+    if len(curvatures):
+        write_curvatures(residuals, costs, first, curvatures)
+    return loss, residuals @ rows
+
+
+@compiled
+def _add_up_dense(
+    weights: np.ndarray,
+    rows: np.ndarray,
+    labels: np.ndarray,
+    costs: np.ndarray,
+    first: int,
+    curvatures: np.ndarray,
+) -> tuple[float, np.ndarray]:
+    """In blocks that stay in the cache between their two products, and that BLAS multiplies unpacked."""
+    widen_loops()
+    n_classes, width = weights.shape
+    step = 256 if width < 64 else 64
+    memory, partial = np.empty(n_classes * step, rows.dtype), np.zeros(weights.shape, rows.dtype)
+    loss, gradient = 0.0, np.zeros(weights.shape)
+    for number, start in enumerate(range(0, len(rows), step)):
+        stop = min(start + step, len(rows))
+        residuals = memory[: n_classes * (stop - start)].reshape(n_classes, stop - start)
+        multiply_transposed(weights, rows[start:stop], residuals)
+        loss += cross_entropy(residuals, labels[start:stop], costs[start:stop])
+        add_product(residuals, rows[start:stop], partial)
+        if len(curvatures):
+            write_curvatures(residuals, costs[start:stop], first + start, curvatures)
+        if (number + 1) % _BLOCKS_PER_PARTIAL_SUM == 0 or stop == len(rows):
+            for label in range(n_classes):
+                for column in range(width):
+                    gradient[label, column] += partial[label, column]
+                    partial[label, column] = 0
+    return loss, gradient
