@@ -20,7 +20,7 @@ openapi: .venv/installed
 	pathlib.Path('openapi/openapi.json').write_text(json.dumps(openapi_document(), indent=2) + '\n')"
 
 bench: .venv/installed-dev .venv/compiled .venv-peers/installed
-	$(BIN)/python -m benchmarks --only '$(ONLY)'
+	$(BIN)/python -m benchmarks --only '$(ONLY)' $(if $(CHART),--chart $(CHART))
 
 # Compiled here so that no training job waits for it, and afresh because Numba notices a change only in the
 # file of a function, not in those of the functions it calls.

@@ -89,11 +89,19 @@ class Contest:
         )
 
 
+def _ladder(name: str) -> list[float]:
+    """From where the solver stops at once. Only intelex's L-BFGS measures a sum over all rows."""
+    loosest = 3000 if name == "intelex lbfgs" else 1 if name in SVCS else 10
+    return [tol for tol in TOLERANCES if tol <= loosest]
+
+
 def best_fit(
     case: Case, codebook: np.ndarray, kernel: dict | None, optimum: float, limit: float
 ) -> dict | None:
     contest, kept = Contest(case, codebook, kernel, optimum, limit), SHORTLISTS / f"{case.name}.json"
-    ladders = json.loads(kept.read_text()) if kept.exists() else dict.fromkeys(contest.solvers, TOLERANCES)
+    ladders = (
+        json.loads(kept.read_text()) if kept.exists() else {name: _ladder(name) for name in contest.solvers}
+    )
     for name, tolerances in ladders.items():
         contest.climb_down(name, tolerances)
     if not contest.finishers:

@@ -33,6 +33,10 @@ def solvers(case: Case, X, y, codebook, kernel: dict | None) -> dict[str, Callab
     if case.reduction == "softmax":
         n_classes = codebook.shape[1]
         estimators = _logistic_estimators(X.shape[1] * n_classes, case.C, fit_intercept=True)
+        if sparse.issparse(X):
+            estimators["scikit-learn saga"] = partial(
+                LogisticRegression, solver="saga", C=case.C, max_iter=UNLIMITED
+            )
         return {name: partial(_all_classes, make, X, y) for name, make in estimators.items()}
     if case.learner == "logistic":
         liblinear = partial(LogisticRegression, solver="liblinear", C=case.C, max_iter=UNLIMITED)

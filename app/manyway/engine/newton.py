@@ -19,7 +19,7 @@ from manyway.engine.simd import widen_loops
 
 _MEMORY = 12
 # How many times faster a matrix product does its arithmetic than a pass over the rows.
-_PRODUCT_SPEEDUP = 15
+_PRODUCT_SPEEDUP = 10
 
 
 class BinaryProblem(NamedTuple):
@@ -114,7 +114,7 @@ def solve_newton(
     widen_loops()
     rows, members = problem.rows, problem.members
     n_rows, width = len(members), rows.shape[1]
-    n_sampled = sample_size(n_rows, width, n_rows)
+    n_sampled = sample_size(n_rows, width, 60)
     pulls, curvatures = np.zeros(n_rows), np.zeros(n_rows)
     held, wanted, level = np.zeros(n_rows), np.zeros(n_rows), 0.0
     gram, factor = np.zeros((width, width), rows.dtype), np.empty((width, width), rows.dtype)
