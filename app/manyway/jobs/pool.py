@@ -14,8 +14,9 @@ from manyway.storage.blobs import Blobs
 from manyway.storage.database import Record
 from manyway.storage.jobs import JobRecords
 
-# Each beat stores progress, renews the lease, notices a cancel and rebalances threads.
-BEAT_SECONDS = 0.2
+# Each beat stores progress, renews the lease, notices a cancel and rebalances threads. More of them
+# would show in the slowest hundredth of predictions.
+BEAT_SECONDS = 0.5
 # Only for jobs and deaths that nobody announces; `wake` starts a job at once.
 IDLE_SECONDS = 0.5
 MAX_DEFAULT_WORKERS = 4

@@ -83,8 +83,9 @@ class Scaler:
 
     def _is_tame(self, values: np.ndarray) -> bool:
         """One product finds gaps and huge values alike, and most blocks have neither."""
-        # Not through BLAS, whose threads stall on a busy machine when woken for every block.
-        return float(np.einsum("ij,ij->", values, values)) < self._limits[2]
+        # BLAS is quicker, but for a large block it wakes its threads, which stall on a busy machine.
+        squares = np.vdot(values, values) if values.size < 10_000 else np.einsum("ij,ij->", values, values)
+        return float(squares) < self._limits[2]
 
     @cached_property
     def _limits(self) -> tuple[np.ndarray, np.ndarray, float]:
