@@ -37,7 +37,12 @@ def solvers(case: Case, X, y, codebook, kernel: dict | None) -> dict[str, Callab
             estimators["scikit-learn saga"] = partial(
                 LogisticRegression, solver="saga", C=case.C, max_iter=UNLIMITED
             )
-        return {name: partial(_all_classes, make, X, y) for name, make in estimators.items()}
+        found = {name: partial(_all_classes, make, X, y) for name, make in estimators.items()}
+        if exact := estimators.get("scikit-learn newton-cholesky"):  # Badly scaled data defeats float32.
+            found["scikit-learn newton-cholesky, float64"] = partial(
+                _all_classes, exact, X.astype(np.float64), y
+            )
+        return found
     if case.learner == "logistic":
         liblinear = partial(LogisticRegression, solver="liblinear", C=case.C, max_iter=UNLIMITED)
         smooth = _logistic_estimators(X.shape[1], case.C, fit_intercept=False)

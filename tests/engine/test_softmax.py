@@ -7,7 +7,7 @@ from scipy.optimize import approx_fprime
 from sklearn.linear_model import LogisticRegression
 
 from benchmarks.objectives import softmax_objective
-from manyway.engine.problem import Control
+from manyway.engine.problem import Control, Problem
 from manyway.engine.softmax import SoftmaxObjective, fit_softmax
 from tests.engine.problems import SHAPES, blobs
 
@@ -58,3 +58,31 @@ def test_a_large_offset_changes_only_the_intercept():
     shifted = replace(problem, features=problem.features + np.array([0, 1e9, 0, 0]))
     plain, moved = (fit_softmax(each, 1, True, Control()) for each in (problem, shifted))
     np.testing.assert_allclose(moved.machines.weights, plain.machines.weights, atol=1e-4)
+
+
+def test_a_start_changes_nothing_but_the_way_with_many_features():
+    problem = blobs(600, 300, 3)
+    cold = fit_softmax(problem, 1.0, True, Control())
+    start = fit_softmax(problem, 0.1, True, Control()).machines
+    assert fit_softmax(problem, 1.0, True, Control(), start).objective == pytest.approx(
+        cold.objective, rel=1e-4
+    )
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("shape", ["text", "span"])
+def test_the_dual_solver_and_the_span_reach_scikit_learns_optimum(shape, intercept):
+    random = np.random.default_rng(0)
+    labels = np.minimum(random.integers(6, size=400), 3)
+    if shape == "text":
+        rows = sparse.random_array((400, 3000), density=0.005, format="csr", dtype=np.float32, rng=random)
+    else:
+        rows = (random.normal(size=(400, 2500)) + 0.05 * labels[:, None] + 1).astype(np.float32)
+    fit = fit_softmax(Problem(rows, labels, 4, np.ones(400)), 1.0, intercept, Control(tol=2e-5))
+    peer = LogisticRegression(solver="newton-cg", tol=1e-8, fit_intercept=intercept).fit(
+        rows.astype(float), labels
+    )
+    optimum = softmax_objective(rows, labels, 1.0, peer.coef_.T, peer.intercept_)
+    reached = softmax_objective(rows, labels, 1.0, fit.machines.weights, fit.machines.intercepts)
+    assert fit.converged
+    assert (fit.objective, reached) == pytest.approx((optimum, optimum), rel=1e-4)

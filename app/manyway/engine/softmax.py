@@ -106,7 +106,7 @@ def _solve_primal(
         weights[:, :n_features] = start.weights.T
     if fit_intercept:
         ridge[n_features] = 0
-        weights[:, n_features] = intercepts if start is None else start.margins(centre)
+        weights[:, n_features] = intercepts if start is None else start.margins(centre[None])[0]
     weights -= weights.mean(axis=0)
 
     objective = SoftmaxObjective(rows, labels, costs, n_classes, ridge, control.threads)
