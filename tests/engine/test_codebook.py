@@ -5,10 +5,11 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
+from benchmarks.data import clouds
 from benchmarks.objectives import codebook_objective
 from manyway.engine.codebook import fit_linear_machines
 from manyway.engine.encoders import one_vs_one, one_vs_rest
-from manyway.engine.problem import Control
+from manyway.engine.problem import Control, Problem
 from tests.engine.problems import SHAPES, blobs, words
 
 LOSSES = ["squared_hinge", "logistic", "hinge"]
@@ -83,3 +84,13 @@ def test_threads_do_not_change_the_answer_and_progress_reaches_one():
     )
     np.testing.assert_array_equal(alone.machines.weights, together.machines.weights)
     assert max(shares) == 1
+
+
+def test_the_default_tolerance_holds_where_every_row_lies_on_its_margin():
+    data = clouds(300, 3000, 5)
+    problem, codebook = Problem(data.X, data.y, 5, np.ones(300)), one_vs_rest(5)
+    usual, tight = (
+        fit_linear_machines(problem, codebook, "squared_hinge", 3.0, True, Control(tol=tol))
+        for tol in (None, 1e-11)
+    )
+    assert usual.objective == pytest.approx(tight.objective, rel=1e-4)

@@ -12,7 +12,7 @@ import numpy as np
 from manyway.engine.blas import cholesky_solve
 from manyway.engine.compiled import compiled, internal
 from manyway.engine.hessian import factor_hessian, has_moved, sample_size, sample_weights, update_gram
-from manyway.engine.losses import HINGE, LOGISTIC, logistic, rounded_hinge, squared_hinge
+from manyway.engine.losses import HINGE, LOGISTIC, SQUARED_HINGE, logistic, rounded_hinge, squared_hinge
 from manyway.engine.quasi_newton import add_scaled, dot, first_half, second_half, settled
 from manyway.engine.rows import add_rows, multiply_rows
 from manyway.engine.simd import widen_loops
@@ -168,7 +168,10 @@ def solve_newton(
         if not slope < 0:
             break
         if settled(objectives, iteration, slope, tol):
-            return objective, True, iteration
+            # Rows that have left the margin but not the Hessian pin the weights, and hide what can be gained.
+            if loss != SQUARED_HINGE or level > 0 or n_updates == 0 or regret == 0:
+                return objective, True, iteration
+            regret = np.inf
         if iteration == max_iter:
             break
         multiply_rows(rows, members, rounded, moves)
