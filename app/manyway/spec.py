@@ -229,6 +229,20 @@ Validation = Annotated[
 ]
 
 
+class Privacy(Spec):
+    private: str = Field(description="The column to hide. It is never a feature.")
+    filter: Literal["linear", "network"] | None = Field(
+        None, description="Unless given: linear, or a network if that leaves a leak."
+    )
+    dimensions: int | None = Field(None, ge=1, le=256, description="One less than the classes, unless given.")
+    rho: Positive = Field(3.0, description="What the target's loss weighs against the adversary's.")
+    optimizer: Literal["alternating", "kiwiel"] = "alternating"
+    init: Literal["erasure", "privacy_lda", "pca", "random"] = "erasure"
+    epsilon: float | None = Field(
+        None, ge=1e-6, le=1e6, description="Makes `/transform` locally private, per row and per call."
+    )
+
+
 class InlineData(Spec):
     rows: Rows
     labels: list[Any] | None = None
@@ -243,6 +257,7 @@ class TrainSpec(Spec):
     validation: Validation = AutoValidation()
     class_weight: Literal["balanced"] | dict[str, Annotated[float, Field(ge=0, le=1e12)]] | None = None
     weight: str | None = Field(None, description="A column of row weights.")
+    privacy: Privacy | None = None
     seed: int = Field(0, ge=0, lt=2**32)
     time_limit: float | None = Field(None, gt=0, le=1e9, description="Seconds.")
 
@@ -270,7 +285,16 @@ class TrainRequest(TrainSpec):
     name: str | None = None
 
 
-class PredictOptions(Spec):
+class RowOptions(Spec):
+    keep: list[str] = Field([], description="Columns to echo verbatim, for joining.")
+
+
+class RowsRequest(RowOptions):
+    rows: Rows | None = None
+    dataset: str | None = None
+
+
+class PredictOptions(RowOptions):
     scores: bool = Field(False, description="Add the decoder's score for each class.")
     probabilities: bool = True
     top_k: int | None = Field(None, ge=1, description="Give only this many likeliest classes per row.")
@@ -279,13 +303,10 @@ class PredictOptions(Spec):
     )
     min_confidence: float | None = Field(None, ge=0, le=1, description="A less certain label becomes null.")
     explain: int | None = Field(None, ge=1, le=100, description="Add this many reasons for each label.")
-    keep: list[str] = Field([], description="Columns to echo verbatim, for joining.")
 
 
-class PredictRequest(PredictOptions):
+class PredictRequest(PredictOptions, RowsRequest):
     model: str = Field(description="An id, `name`, `name@3` or `name@alias`.")
-    rows: Rows | None = None
-    dataset: str | None = None
 
 
 class ReadOptions(Spec):

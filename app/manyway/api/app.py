@@ -8,7 +8,7 @@ from starlette.middleware.errors import ServerErrorMiddleware
 from starlette.types import ASGIApp
 
 from manyway import __version__
-from manyway.api import datasets, jobs, models, predict
+from manyway.api import datasets, jobs, models, predict, transform
 from manyway.api.access import RequireKey
 from manyway.api.openapi import PROBLEM_REPLIES, complete
 from manyway.api.problems import handle_error, install_error_handlers
@@ -38,7 +38,14 @@ class _Api(FastAPI):
             separate_input_output_schemas=False,
             generate_unique_id_function=lambda route: route.name,
         )
-        for router in (datasets.router, jobs.router, predict.router, models.router, operation):
+        for router in (
+            datasets.router,
+            jobs.router,
+            predict.router,
+            transform.router,
+            models.router,
+            operation,
+        ):
             self.include_router(router, responses=PROBLEM_REPLIES)
         install_error_handlers(self)
 

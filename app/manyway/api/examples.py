@@ -38,6 +38,7 @@ TRAIN_REQUESTS: dict[str, Any] = {
         "preprocess": {"ignore": ["year"]},
         "validation": {"type": "holdout", "fraction": 0.25},
     },
+    "privacy": {"dataset": _DATASET_ID, "target": "species", "privacy": {"private": "sex"}},
     "inline": {
         "dataset": {
             "rows": [[39.1, 18.7], [39.5, 17.4], [46.1, 13.2], [50.0, 16.3]],
@@ -66,6 +67,8 @@ PREDICT_REQUESTS: dict[str, Any] = {
     "options": {"model": "penguins", "rows": [_ROW], "coverage": 0.9, "explain": 3, "keep": ["year"]},
     "dataset": {"model": "penguins@1", "dataset": _DATASET_ID, "probabilities": False},
 }
+
+TRANSFORM_REQUESTS: dict[str, Any] = {"rows": {"rows": [_ROW]}, "dataset": {"dataset": _DATASET_ID}}
 
 PREDICTION: dict[str, Any] = {
     "model_id": _MODEL_ID,

@@ -9,10 +9,10 @@ from manyway.api import examples, model_examples
 from manyway.api.access import OPEN_PATHS
 from manyway.api.problems import MEDIA_TYPE
 from manyway.service.replies import Problem
-from manyway.spec import LabelledDataset, PredictRequest, TrainRequest
+from manyway.spec import LabelledDataset, PredictRequest, RowsRequest, TrainRequest
 
 _REFERENCE = "#/components/schemas/{model}"
-_REFERENCED: list[type[BaseModel]] = [TrainRequest, PredictRequest, LabelledDataset, Problem]
+_REFERENCED: list[type[BaseModel]] = [TrainRequest, PredictRequest, RowsRequest, LabelledDataset, Problem]
 _BINARY = {"type": "string", "format": "binary"}
 
 FILE_CONTENT: dict[str, Any] = {

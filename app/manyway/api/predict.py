@@ -43,7 +43,7 @@ async def predict(request: Request, query: Annotated[FileQuery, Query()], servic
         return await _predict_file(request, query, service, media_type)
     body = await read_json_body(request, service.settings.max_json_bytes)
     if len(body) <= _SMALL_BODY_BYTES and media_type == JSON:
-        batch = service.predictions.if_quick(parse_request(body))
+        batch = service.predictions.if_quick(parse_request(body, PredictRequest))
         if batch is not None:
             return Response(json_of(batch), media_type=JSON)
     return await respond(lambda: _answer_json(body, service.predictions), media_type, service.store.folder)
@@ -65,7 +65,8 @@ async def _predict_file(request: Request, query: FileQuery, service: Service, me
 def _answer_json(body: bytes, predictions: Predictions) -> Iterable[Batch]:
     parsed = parse_matrix_request(body)
     if parsed is None:
-        return predictions.of_request(parse_request(body))
+        request = parse_request(body, PredictRequest)
+        return predictions.of_request(request.model, request)
     request, matrix = parsed
     return predictions.of_matrix(request.model, matrix, request)
 

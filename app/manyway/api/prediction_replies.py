@@ -25,9 +25,10 @@ FORMATS: dict[str, Format] = {
 }
 MODEL_HEADER = "Manyway-Model-Id"
 WARNINGS_HEADER = "Manyway-Warnings"
+TABLE_CONTENT = {name: {"schema": {"type": "string", "format": "binary"}} for name in FORMATS if name != JSON}
 DOCUMENTED_REPLY: dict[str, Any] = {
     "description": "The answers. A table has the kept columns, `label`, `confidence` and `p:<class>`.",
-    "content": {media_type: {"schema": {"type": "string", "format": "binary"}} for media_type in FORMATS}
+    "content": TABLE_CONTENT
     | {
         JSON: {"example": examples.PREDICTION},
         "text/csv": {"schema": {"type": "string"}, "example": examples.PREDICTION_CSV},

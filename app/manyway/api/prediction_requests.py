@@ -3,7 +3,7 @@
 import codecs
 import re
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import simdjson
@@ -12,11 +12,13 @@ from pydantic_core import from_json
 from starlette.datastructures import QueryParams
 
 from manyway.api.bodies import load_object, set_rows_aside, validate
-from manyway.spec import PredictOptions, PredictRequest, ReadOptions
+from manyway.spec import PredictOptions, PredictRequest, ReadOptions, RowsRequest
 from manyway.tables.cells import LARGEST_EXACT_INTEGER
 
 _ROWS_OF_NUMBERS = re.compile(rb'"rows"\s*:\s*\[\s*\[\s*[-0-9]')
 _HEAD_BYTES = 1000
+
+Asked = TypeVar("Asked", bound=RowsRequest)
 
 
 class FileQuery(PredictOptions, ReadOptions):
@@ -31,12 +33,12 @@ def parse_query(query: bytes) -> FileQuery:
     )
 
 
-def parse_request(body: bytes) -> PredictRequest:
+def parse_request(body: bytes, kind: type[Asked]) -> Asked:
     document = load_object(body)
     if document.get("keep"):
         document = _load_exactly(body)
     rows = set_rows_aside(document)
-    request = validate(PredictRequest, document)
+    request = validate(kind, document)
     if request.rows is not None:
         request.rows.extend(rows)
     return request

@@ -18,6 +18,23 @@ class Problem:
     n_classes: int
     weights: np.ndarray  # (n_rows,), float64, not negative: row weight × class weight
 
+    def take(self, rows: np.ndarray | slice) -> "Problem":
+        return Problem(self.features[rows], self.labels[rows], self.n_classes, self.weights[rows])
+
+    def merged(self) -> "Problem":
+        """The same problem for dense rows that repeat, with each row and label once."""
+        distinct, places = np.unique(
+            np.column_stack([self.features, self.labels]), axis=0, return_inverse=True
+        )
+        rows, labels = np.ascontiguousarray(distinct[:, :-1]), distinct[:, -1].astype(self.labels.dtype)
+        return Problem(rows, labels, self.n_classes, np.bincount(places, self.weights))
+
+    def sample(self, most: int) -> "Problem":
+        """The same rows of any problem that has as many."""
+        if len(self.labels) <= most:
+            return self
+        return self.take(np.sort(np.random.default_rng(0).choice(len(self.labels), most, replace=False)))
+
 
 @dataclass(frozen=True)
 class Control:

@@ -26,7 +26,7 @@ class SoftmaxObjective:
         ridge: np.ndarray,
         threads: int,
     ) -> None:
-        self._labels, self._costs, self._ridge = labels.astype(np.int64), costs, ridge
+        self._rows, self._labels, self._costs, self._ridge = rows, labels.astype(np.int64), costs, ridge
         self._add_up = _add_up_dense if isinstance(rows, np.ndarray) else _add_up_sparse
         work = (rows.size + 32 * len(labels)) * n_classes
         self._parts = [
@@ -49,6 +49,29 @@ class SoftmaxObjective:
             value += loss
             gradient += share
         return value, gradient
+
+    def input_gradient(self, weights: np.ndarray) -> np.ndarray:
+        """The gradient in the rows, shaped like them."""
+        return self._residuals(weights).T @ weights
+
+    def mixed_product(self, weights: np.ndarray, moves: np.ndarray) -> np.ndarray:
+        """How the gradient in the weights changes as the rows go along `moves`, with no tensor."""
+        residuals, score_moves = self._residuals(weights), weights @ moves.T
+        weighted = residuals.copy()  # cost × probability
+        weighted[self._labels, np.arange(len(moves))] += self._costs
+        score_moves -= (weighted * score_moves).sum(axis=0) / np.where(self._costs > 0, self._costs, 1)
+        return residuals @ moves + (weighted * score_moves) @ self._rows
+
+    def linearised(self, weights: np.ndarray, moves: np.ndarray) -> tuple[float, np.ndarray]:
+        """The objective, to first order, once the rows have gone by `moves`; and its gradient in W."""
+        value, gradient = self(weights)
+        change = float(np.vdot(self.input_gradient(weights), moves))
+        return value + change, gradient + self.mixed_product(weights, moves)
+
+    def _residuals(self, weights: np.ndarray) -> np.ndarray:
+        scores = np.ascontiguousarray(weights @ self._rows.T)
+        cross_entropy(scores, self._labels, self._costs)
+        return scores
 
 
 def _add_up_sparse(

@@ -12,6 +12,17 @@ from manyway.spec import Label, PredictOptions
 
 
 @dataclass(frozen=True)
+class Filtered:
+    """The output of a privacy filter."""
+
+    rows: np.ndarray
+    warnings: list[str]
+
+    def reply(self) -> dict[str, Any]:
+        return {"rows": np.ascontiguousarray(self.rows), "warnings": self.warnings}
+
+
+@dataclass(frozen=True)
 class Answers:
     prediction: Prediction
     options: PredictOptions

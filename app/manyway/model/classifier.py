@@ -7,6 +7,7 @@ import numpy as np
 
 from manyway.engine.decoders import Decoder
 from manyway.engine.machines import Machines, Matrix
+from manyway.engine.privacy.filter import Filter, filtered
 from manyway.tables.features import Features
 from manyway.tables.preprocess import Preprocessor
 
@@ -20,16 +21,22 @@ class Classifier:
     preprocessor: Preprocessor
     machines: Machines
     decoder: Decoder
+    filter: Filter | None = None
+
+    def matrix(self, features: Features) -> Matrix:
+        """What the machines see."""
+        return filtered(self.preprocessor.transform(features), self.filter)
 
     def scores(self, features: Features, threads: int = 1) -> np.ndarray:
         """(n_rows, n_classes)."""
-        blocks = margin_blocks(self.machines, self.preprocessor.transform(features), threads)
+        blocks = margin_blocks(self.machines, self.matrix(features), threads)
         scores = [self.decoder.scores(margins) for _, margins in blocks]
         return scores[0] if len(scores) == 1 else np.concatenate(scores)
 
     def warm_up(self) -> None:
         """Load compiled code and build look-up tables now, so that no quick request has to."""
-        self.decoder.scores(self.machines.margins(np.zeros((1, self.preprocessor.n_features), np.float32)))
+        width = self.filter.dimensions if self.filter else self.preprocessor.n_features
+        self.decoder.scores(self.machines.margins(np.zeros((1, width), np.float32)))
 
 
 def row_blocks(n_rows: int, n_machines: int) -> list[slice]:

@@ -32,13 +32,13 @@ def split_leads(classifier: Classifier, matrix: Matrix, threads: int = 1) -> Lea
     margins = machines.margins(matrix, threads)
     labels, runners_up = np.argsort(-classifier.decoder.scores(margins), axis=1, kind="stable")[:, :2].T
     signs = _signs(classifier.decoder.codebook, labels, runners_up)
-    departures = _departures(matrix, baseline)
-    cells = sparse.coo_array(departures)
+    ways = departures(matrix, baseline)
+    cells = sparse.coo_array(ways)
     if isinstance(machines, LinearMachines):
         slopes = _linear_slopes(machines, signs, cells)
     else:
         with np.errstate(over="ignore", invalid="ignore"):  # a high power of a far-off row can overflow
-            slopes = np.nan_to_num(_kernel_slopes(machines, signs, baseline, departures, cells))
+            slopes = np.nan_to_num(_kernel_slopes(machines, signs, baseline, ways, cells))
     shares = slopes.clip(-1e100, 1e100) * cells.data
     return Leads(
         runners_up=runners_up,
@@ -54,7 +54,7 @@ def _signs(codebook: np.ndarray, labels: np.ndarray, runners_up: np.ndarray) -> 
     return np.trunc(differences / np.abs(differences).max(axis=1, keepdims=True))
 
 
-def _departures(matrix: Matrix, baseline: np.ndarray) -> Matrix:
+def departures(matrix: Matrix, baseline: np.ndarray) -> Matrix:
     repeated = _like(matrix, baseline[None].astype(np.float64))[np.zeros(matrix.shape[0], np.intp)]
     return matrix - repeated
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from manyway.engine.decoders import Decoder
 from manyway.engine.machines import Kernel, KernelMachines, LinearMachines
+from manyway.engine.privacy.filter import Cells, Filter
 from manyway.errors import InvalidInput
 from manyway.model.calibrator import Calibrator, Curve, Cutoffs
 from manyway.model.classifier import Classifier
@@ -24,7 +25,7 @@ FORMAT_VERSION = 1
 _PARTS = (
     *(Model, TrainSpec, Report, Classifier, Calibrator, Curve, Cutoffs),
     *STORED_PARTS,
-    *(LinearMachines, KernelMachines, Kernel, Decoder),
+    *(LinearMachines, KernelMachines, Kernel, Decoder, Filter, Cells),
 )
 _ALLOWED: dict[str, type] = {part.__name__: part for part in _PARTS}
 

@@ -7,15 +7,16 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from manyway.engine.machines import LinearMachines
+from manyway.engine.privacy.noise import release
 from manyway.errors import InvalidInput
-from manyway.model.answers import Answers
+from manyway.model.answers import Answers, Filtered
 from manyway.model.calibrator import Calibrator, conformal_rank, to_probabilities
 from manyway.model.classifier import Classifier
 from manyway.model.codec import flatten
 from manyway.model.explanation import explain
 from manyway.model.prediction import Prediction
 from manyway.model.report import Report
-from manyway.spec import Label, PredictOptions, TrainSpec
+from manyway.spec import Label, PredictOptions, RowOptions, TrainSpec
 from manyway.tables.features import Features
 from manyway.tables.schema import Schema
 
@@ -66,13 +67,29 @@ class Model(Predictor):
         document, arrays = flatten(self)
         return len(document) + sum(array.nbytes for array in arrays)
 
-    def check_options(self, options: PredictOptions) -> None:
-        if options.coverage is not None and self.calibrator is None:
+    def check_options(self, options: RowOptions) -> None:
+        """Options that are not a prediction's ask for the filter's output."""
+        if not isinstance(options, PredictOptions):
+            if self.classifier.filter is None:
+                raise InvalidInput("no_filter", "This model has no privacy filter; train one with `privacy`.")
+        elif options.explain and self.classifier.filter:
+            raise InvalidInput(
+                "not_explained",
+                "`explain` does not see through a privacy filter; leave it out for this model.",
+            )
+        elif options.coverage is not None and self.calibrator is None:
             raise InvalidInput(
                 "needs_validation",
                 "`coverage` needs scores of held-out rows, and this model has none; "
                 "train it with a `validation` other than `none`, on several rows of each class.",
             )
+
+    def transform(self, features: Features) -> Filtered:
+        self.check_options(RowOptions())
+        rows, epsilon = self.classifier.matrix(features), self.spec.privacy and self.spec.privacy.epsilon
+        return Filtered(
+            release(rows, epsilon) if epsilon else rows, self.classifier.preprocessor.notes(features)
+        )
 
     def answer(self, features: Features, options: PredictOptions, threads: int = 1) -> Answers:
         self.check_options(options)
@@ -94,14 +111,22 @@ class Model(Predictor):
 
     def parameters(self) -> Parameters:
         preprocessor, machines = self.classifier.preprocessor, self.classifier.machines
+        names, offsets, scales = preprocessor.feature_names(), preprocessor.offsets, preprocessor.scales
+        if self.classifier.filter:
+            width = self.classifier.filter.dimensions
+            names, offsets, scales = (
+                [f"filtered:{n + 1}" for n in range(width)],
+                np.zeros(width),
+                np.ones(width),
+            )
         # Not validated, since there can be millions of weights.
         return Parameters.model_construct(
             classes=list(self.classes),
-            features=preprocessor.feature_names(),
+            features=names,
             codebook=self.classifier.decoder.codebook.tolist(),
             weights=machines.weights.T.tolist() if isinstance(machines, LinearMachines) else None,
             support_vectors=None if isinstance(machines, LinearMachines) else machines.support.shape[0],
             intercepts=machines.intercepts.tolist(),
-            offsets=preprocessor.offsets.tolist(),
-            scales=preprocessor.scales.tolist(),
+            offsets=offsets.tolist(),
+            scales=scales.tolist(),
         )

@@ -72,6 +72,31 @@ class CodebookReport(BaseModel):
     )
 
 
+class Adversaries(BaseModel):
+    """The share of rows whose private label the best of each family guesses."""
+
+    linear: float
+    nonlinear: float
+
+
+class FilterReport(BaseModel):
+    type: Literal["linear", "network"]
+    dimensions: int
+    linear_rounds: int = Field(description="Played against a linear adversary.")
+    nonlinear_rounds: int = Field(description="Played after those, against a nonlinear one.")
+    cells: int | None = Field(description="If set, the output takes only this many values.")
+
+
+class PrivacyReport(BaseModel):
+    baseline_accuracy: float = Field(description="Of always guessing the commonest private label.")
+    before: Adversaries
+    after: Adversaries = Field(description="Without the noise of `epsilon`.")
+    rows: int = Field(description="Held-out rows that the adversaries were judged on.")
+    leaks: bool = Field(description="Whether an adversary beats the baseline by more than chance.")
+    summary: str
+    filter: FilterReport
+
+
 class Metrics(BaseModel):
     """The figures that follow from true labels and predictions alone."""
 
@@ -102,6 +127,7 @@ class Report(Metrics):
     metric: str | None = Field(None, description="What the search chose by.")
     fit: FitReport
     codebook: CodebookReport | None = Field(None, description="For strategies made of binary machines.")
+    privacy: PrivacyReport | None = Field(None, description="The audit of a privacy filter.")
     predict_seconds: float = Field(description="For all scored rows.")
     rows_seen_in_training: int | None = Field(
         None, description="For another dataset: rows whose features equal those of a training row."

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from manyway.errors import InvalidInput
+from manyway.model.answers import Filtered
 from manyway.service.predictions import Batch
 from manyway.tables.rows import column_of_values
 from manyway.tables.table import is_matrix
@@ -32,6 +33,8 @@ def answer_table(batch: Batch) -> pa.Table:
 
 def _answer_columns(batch: Batch) -> dict[str, Any]:
     """What the JSON reply holds, spread over columns."""
+    if isinstance(batch.answers, Filtered):
+        return _spread("filtered", range(1, batch.answers.rows.shape[1] + 1), batch.answers.rows.T)
     reply = batch.answers.reply()
     classes = reply["classes"]
     label_type = pa.array(classes).type

@@ -1,4 +1,7 @@
-"""Answer rows, a stored dataset or a file, a batch of rows at a time."""
+"""Answer rows, a stored dataset or a file, a batch of rows at a time.
+
+With `PredictOptions` the answers are predictions; with bare `RowOptions`, the privacy filter's output.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -9,11 +12,12 @@ import numpy as np
 import pyarrow as pa
 
 from manyway.errors import InvalidInput
-from manyway.model.answers import Answers
+from manyway.model.answers import Answers, Filtered
 from manyway.model.model import Model
 from manyway.service.datasets import Datasets, Upload
 from manyway.service.models import Models
-from manyway.spec import PredictOptions, PredictRequest, ReadOptions
+from manyway.spec import PredictOptions, PredictRequest, ReadOptions, RowOptions, RowsRequest
+from manyway.tables.features import Features
 from manyway.tables.schema import Schema
 from manyway.tables.table import Table, unknown_column
 
@@ -27,7 +31,7 @@ class Batch:
     """The answers to consecutive rows."""
 
     model_id: str
-    answers: Answers
+    answers: Answers | Filtered
     kept: dict[str, pa.ChunkedArray] | dict[str, list[Any]]
     warnings: Sequence[str]
 
@@ -38,8 +42,8 @@ class Predictions:
         self._datasets = datasets
         self._threads = threads
 
-    def of_request(self, request: PredictRequest) -> Iterable[Batch]:
-        model_id, model = self._load(request.model, request)
+    def of_request(self, reference: str, request: RowsRequest) -> Iterable[Batch]:
+        model_id, model = self._load(reference, request)
         if request.rows is not None and request.dataset is None:
             return [_answer_rows(model_id, model, request.rows, request, self._threads)]
         if request.dataset is not None and request.rows is None:
@@ -60,29 +64,35 @@ class Predictions:
         model.check_options(request)
         return _answer_rows(record.id, model, request.rows, request, threads=1)
 
-    def of_matrix(self, reference: str, matrix: np.ndarray, options: PredictOptions) -> Iterable[Batch]:
+    def of_matrix(self, reference: str, matrix: np.ndarray, options: RowOptions) -> Iterable[Batch]:
         model_id, model = self._load(reference, options)
         return [_answer_rows(model_id, model, matrix, options, self._threads)]
 
     def of_file(
-        self, reference: str, upload: Upload, reading: ReadOptions, options: PredictOptions
+        self, reference: str, upload: Upload, reading: ReadOptions, options: RowOptions
     ) -> Iterable[Batch]:
         model_id, model = self._load(reference, options)
         tables = self._datasets.read_batches(upload, reading, model.schema)
         return self._answer_tables(model_id, model, tables, options)
 
-    def _load(self, reference: str, options: PredictOptions) -> tuple[str, Model]:
+    def _load(self, reference: str, options: RowOptions) -> tuple[str, Model]:
         record, model = self._models.load(reference)
         model.check_options(options)
         return record.id, model
 
     def _answer_tables(
-        self, model_id: str, model: Model, tables: Iterable[Table], options: PredictOptions
+        self, model_id: str, model: Model, tables: Iterable[Table], options: RowOptions
     ) -> Iterator[Batch]:
         for table in chain.from_iterable(map(_slices, tables)):
             kept = {name: table.cells(name) for name in options.keep}
-            answers = model.answer(model.schema.read(table), options, self._threads)
+            answers = _answer(model, model.schema.read(table), options, self._threads)
             yield Batch(model_id, answers, kept, [*table.warnings, *answers.warnings])
+
+
+def _answer(model: Model, features: Features, options: RowOptions, threads: int) -> Answers | Filtered:
+    if isinstance(options, PredictOptions):
+        return model.answer(features, options, threads)
+    return model.transform(features)
 
 
 def _slices(table: Table) -> list[Table]:
@@ -92,11 +102,11 @@ def _slices(table: Table) -> list[Table]:
 
 
 def _answer_rows(
-    model_id: str, model: Model, rows: Sequence[Any] | np.ndarray, options: PredictOptions, threads: int
+    model_id: str, model: Model, rows: Sequence[Any] | np.ndarray, options: RowOptions, threads: int
 ) -> Batch:
     features = model.schema.read_rows(rows)
     kept = {name: _values_of(name, rows, model.schema) for name in options.keep}
-    answers = model.answer(features, options, threads)
+    answers = _answer(model, features, options, threads)
     return Batch(model_id, answers, kept, answers.warnings)
 
 

@@ -120,3 +120,10 @@ class PredictReply(BaseModel):
     explanations: list[Explanation] | None = Field(None, description="With `explain`.")
     kept: dict[str, list[Any]] | None = Field(None, description="With `keep`: each column's cells.")
     warnings: list[str]
+
+
+class TransformReply(BaseModel):
+    model_id: str
+    rows: list[list[float]] = Field(description="The filtered features, a row per row.")
+    kept: dict[str, list[Any]] | None = Field(None, description="With `keep`: each column's cells.")
+    warnings: list[str]

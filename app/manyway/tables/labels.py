@@ -26,6 +26,7 @@ from manyway.tables.table import Table, listed
 EMPTY = -1
 UNSEEN = -2
 LARGEST_WEIGHT = 1e12
+MOST_PRIVATE_CLASSES = 1000
 
 # Longer integers stay text, since JSON clients would round them.
 _INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,14})([.,]0{1,2})?")
@@ -61,6 +62,27 @@ def read_labels(table: Table, column: str) -> Labels:
     codes = np.array([code_of.get(label_of.get(text), EMPTY) for text in texts], np.int32)[positions]
     _check_classes(column, classes)
     return Labels(classes, codes, _doubts(column, classes) + _empty_warning(column, codes))
+
+
+@dataclass(frozen=True)
+class PrivateLabels:
+    name: str
+    codes: np.ndarray  # (n_rows,)
+    n_classes: int
+
+
+def read_private_labels(table: Table, column: str, rows: np.ndarray) -> PrivateLabels:
+    """An empty cell is a value like any other, since a gap can be telling too."""
+    values, positions = distinct_cells(table.cells(column))
+    keys = [category_key(value, table.decimal) for value in values]
+    classes, codes = np.unique(np.unique(keys, return_inverse=True)[1][positions[rows]], return_inverse=True)
+    if not 2 <= len(classes) <= min(MOST_PRIVATE_CLASSES, max(10, len(rows) / 2)):
+        raise InvalidInput(
+            "private_not_classes",
+            f"`privacy.private` names {column!r}, which has {len(classes)} different values in {len(rows)} "
+            f"rows. It needs 2 to {MOST_PRIVATE_CLASSES}, each in several rows; group them into ranges.",
+        )
+    return PrivateLabels(column, codes, len(classes))
 
 
 def match_labels(

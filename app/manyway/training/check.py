@@ -13,6 +13,7 @@ from manyway.training.search.candidates import list_candidates
 from manyway.training.warm_start import check_warm_start
 
 MOST_CLASSES = 5_000  # the report grows with their square
+FEWEST_ROWS_TO_AUDIT = 30
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ def read_checked_data(inputs: TrainingInputs) -> CheckedData:
     if not isinstance(spec.strategy, Auto):
         for method in list_candidates(spec.strategy):
             _check_method(method, examples, spec.validation)
+    if spec.privacy:
+        _check_privacy(inputs, examples)
     if inputs.warm_start is not None:
         check_warm_start(inputs.warm_start, examples, spec.preprocess.scale)
     if not isinstance(spec.validation, TestDataset):
@@ -59,6 +62,16 @@ def _check_class_count(examples: Examples) -> None:
             "too_many_classes",
             f"The target {examples.target!r} has {n_classes} classes, and the limit is {MOST_CLASSES}; "
             "merge some or choose another column.",
+        )
+
+
+def _check_privacy(inputs: TrainingInputs, examples: Examples) -> None:
+    if inputs.warm_start is not None:
+        raise InvalidInput("warm_start_mismatch", "A new filter gives new features; remove `warm_start`.")
+    if len(examples.labels) < FEWEST_ROWS_TO_AUDIT:
+        raise InvalidInput(
+            "too_few_rows",
+            f"A privacy filter needs at least {FEWEST_ROWS_TO_AUDIT} rows, to be audited on some.",
         )
 
 

@@ -16,6 +16,7 @@ from manyway.model.report import (
     FitReport,
     LeaderboardEntry,
     Metrics,
+    PrivacyReport,
     Report,
     SetReport,
     Source,
@@ -62,6 +63,7 @@ class Assessment:
         important_columns: list[ColumnImportance],
         leaderboard: list[LeaderboardEntry] | None,
         metric: str | None,
+        privacy: PrivacyReport | None,
         warnings: list[str],
     ) -> Report:
         """The whole report, given the fields that come from training."""
@@ -73,6 +75,7 @@ class Assessment:
             important_columns=important_columns,
             leaderboard=leaderboard,
             metric=metric,
+            privacy=privacy,
             fit=fit,
             codebook=codebook,
             predict_seconds=self.predict_seconds,
@@ -92,6 +95,7 @@ def evaluate(model: Model, table: Table, label_map: dict[str, Label], threads: i
         important_columns=trained.important_columns,
         leaderboard=trained.leaderboard,
         metric=trained.metric,
+        privacy=trained.privacy,
         warnings=[],
     )
 

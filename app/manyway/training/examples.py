@@ -7,7 +7,14 @@ import numpy as np
 from manyway.errors import InvalidInput
 from manyway.spec import TrainSpec
 from manyway.tables.features import Features
-from manyway.tables.labels import EMPTY, read_groups, read_labels, read_weights
+from manyway.tables.labels import (
+    EMPTY,
+    PrivateLabels,
+    read_groups,
+    read_labels,
+    read_private_labels,
+    read_weights,
+)
 from manyway.tables.schema import Schema
 from manyway.tables.selection import infer_schema
 from manyway.tables.table import Table, listed, unknown_column
@@ -26,12 +33,16 @@ class Examples:
     row_weights: np.ndarray  # (n_rows,)
     class_weights: ClassWeights
     groups: np.ndarray | None  # (n_rows,), from the `group` column
+    private: PrivateLabels | None
     warnings: list[str]
 
 
 def read_examples(spec: TrainSpec, table: Table) -> Examples:
     target, group = _target(spec, table), spec.validation.group
-    roles = _column_roles(table, {"target": target, "weight": spec.weight, "validation.group": group})
+    private = spec.privacy.private if spec.privacy else None
+    fields = {"target": target, "weight": spec.weight, "privacy.private": private}
+    # A person can be both what to hide and what to keep together.
+    roles = _column_roles(table, fields if group == private else fields | {"validation.group": group})
     labels = read_labels(table, target)
     weights = np.ones(table.n_rows) if spec.weight is None else read_weights(table, spec.weight)
     kept = np.flatnonzero((labels.codes != EMPTY) & (weights > 0))
@@ -53,6 +64,7 @@ def read_examples(spec: TrainSpec, table: Table) -> Examples:
         row_weights=row_weights,
         class_weights=class_weights,
         groups=None if group is None else _read_groups(table, group, kept),
+        private=None if private is None else read_private_labels(table, private, kept),
         warnings=warnings,
     )
 

@@ -8,10 +8,12 @@ import numpy as np
 
 from manyway.engine.decoders import PLATT_BASED, Decoder
 from manyway.engine.machines import KernelMachines, Machines, Matrix
+from manyway.engine.privacy.filter import Filter, filtered
 from manyway.engine.problem import Control, Fit, Problem
 from manyway.model.classifier import Classifier, margin_blocks
 from manyway.model.report import FitReport
 from manyway.spec import Scale
+from manyway.tables.features import Features
 from manyway.tables.preprocess import Preprocessor, fit_preprocessor
 from manyway.training.examples import Examples
 from manyway.training.held_out import Trial
@@ -22,8 +24,18 @@ from manyway.training.warm_start import carry_over
 CELLS_KEPT = 1 << 24
 
 
-class Prepared(NamedTuple):
+class Front(NamedTuple):
+    """What stands before the machines."""
+
     preprocessor: Preprocessor
+    filter: Filter | None = None
+
+    def matrix(self, features: Features) -> Matrix:
+        return filtered(self.preprocessor.transform(features), self.filter)
+
+
+class Prepared(NamedTuple):
+    front: Front
     problem: Problem
     held_out: Matrix | None
 
@@ -35,6 +47,7 @@ class Workbench:
     examples: Examples
     scale: Scale
     splits: list[Split]
+    fronts: dict[int | None, Front] = field(default_factory=dict)  # by split, if fitted beforehand
     _kept: dict[int | None, Prepared] = field(default_factory=dict)
 
     def prepared(self, split: int | None = None) -> Prepared:
@@ -42,13 +55,15 @@ class Workbench:
         if split not in self._kept:
             if sum(kept.problem.features.size for kept in self._kept.values()) > CELLS_KEPT:
                 self._kept.clear()
-            self._kept[split] = self._prepare(None if split is None else self.splits[split])
+            self._kept[split] = self._prepare(
+                None if split is None else self.splits[split], self.fronts.get(split)
+            )
         return self._kept[split]
 
     def whole_problem(self) -> Problem:
         return self.prepared().problem
 
-    def _prepare(self, split: Split | None) -> Prepared:
+    def _prepare(self, split: Split | None, front: Front | None) -> Prepared:
         examples = self.examples
         features, labels, row_weights = examples.features, examples.labels, examples.row_weights
         if split:
@@ -57,11 +72,13 @@ class Workbench:
                 labels[split.fitted],
                 row_weights[split.fitted],
             )
-        preprocessor = fit_preprocessor(features, self.scale, row_weights)
+        front = front or Front(fit_preprocessor(features, self.scale, row_weights))
         weights = examples.class_weights.apply(labels, row_weights)
-        problem = Problem(preprocessor.transform(features), labels, len(examples.classes), weights)
-        held_out = preprocessor.transform(examples.features.take(split.held_out)) if split else None
-        return Prepared(preprocessor, problem, held_out)
+        problem = Problem(front.matrix(features), labels, len(examples.classes), weights)
+        if front.filter and front.filter.cells is not None:
+            problem = problem.merged()
+        held_out = front.matrix(examples.features.take(split.held_out)) if split else None
+        return Prepared(front, problem, held_out)
 
 
 class FinalTask(NamedTuple):
@@ -75,7 +92,7 @@ class TrialTask(NamedTuple):
 
 
 def fit_final(bench: Workbench, task: FinalTask, control: Control) -> tuple[Classifier, FitReport]:
-    preprocessor, problem, _ = bench.prepared()
+    (preprocessor, filter), problem, _ = bench.prepared()
     start = None if task.warm_start is None else carry_over(task.warm_start, preprocessor)
     began = time.perf_counter()
     fit = fit_recipe(task.recipe, problem, control, start)
@@ -86,7 +103,7 @@ def fit_final(bench: Workbench, task: FinalTask, control: Control) -> tuple[Clas
         machines=len(task.recipe.decoder.codebook),
     )
     decoder = _with_reliabilities(task.recipe.decoder, fit.machines, problem, control.threads)
-    return Classifier(preprocessor, fit.machines, decoder), report
+    return Classifier(preprocessor, fit.machines, decoder, filter), report
 
 
 def run_trials(bench: Workbench, task: TrialTask, control: Control) -> list[Trial]:

@@ -5,7 +5,7 @@ from scipy import sparse
 
 from manyway.engine.machines import LinearMachines
 from manyway.model.classifier import Classifier
-from manyway.model.contributions import split_leads
+from manyway.model.contributions import departures, split_leads
 from manyway.model.report import ColumnImportance
 from manyway.training.examples import Examples
 
@@ -23,7 +23,12 @@ def important_columns(
         n_rows, min(n_rows, _affordable_rows(classifier)), replace=False
     )
     matrix = preprocessor.transform(examples.features.take(rows))
-    by_feature = split_leads(classifier, matrix, threads).contributions
+    if classifier.filter:
+        # By how far each feature moves the filter's first layer.
+        reach = np.linalg.norm(classifier.filter.layers[0].weights, axis=1)
+        by_feature = sparse.csr_array(departures(matrix, preprocessor.baseline) * reach)
+    else:
+        by_feature = split_leads(classifier, matrix, threads).contributions
     columns = preprocessor.columns
     by_column = sparse.csr_array(
         (by_feature.data, preprocessor.column_of_feature[by_feature.indices], by_feature.indptr),

@@ -4,8 +4,9 @@ import numpy as np
 
 from manyway.model.model import Model, Predictor
 from manyway.model.report import FitReport
-from manyway.spec import Auto, AutoValidation, CrammerSinger, Method, Scale, Softmax, TrainSpec
+from manyway.spec import Auto, AutoValidation, CrammerSinger, Holdout, Method, Scale, Softmax, TrainSpec
 from manyway.tables.table import listed
+from manyway.training.audit import audit
 from manyway.training.check import read_checked_data
 from manyway.training.evaluate import assess_test_rows, assess_training_rows
 from manyway.training.examples import Examples
@@ -15,6 +16,7 @@ from manyway.training.held_out import Trial, describe_codebook
 from manyway.training.importance import important_columns
 from manyway.training.inputs import TrainingInputs
 from manyway.training.leaks import leak_warnings
+from manyway.training.privacy import design_filter, with_filters
 from manyway.training.search.candidates import list_candidates
 from manyway.training.search.clock import Clock
 from manyway.training.search.run import run_search
@@ -32,6 +34,17 @@ def train(inputs: TrainingInputs, executor: Executor, progress: Progress) -> Mod
     examples, row_hashes = data.examples, data.examples.features.row_hashes()
     plan = plan_validation(spec.validation, examples, row_hashes, spec.seed)
     bench = Workbench(examples, spec.preprocess.scale, plan.splits if plan else [])
+    privacy = None
+    if spec.privacy:
+        # The audit holds rows out even if the validation does not.
+        audited = plan or plan_validation(
+            Holdout(group=spec.validation.group), examples, row_hashes, spec.seed
+        )
+        assert audited is not None
+        bench = Workbench(examples, bench.scale, audited.splits)
+        design = design_filter(spec.privacy, bench, audited.groups, spec.seed, clock)
+        bench = with_filters(bench, design, executor, clock)
+        privacy = audit(bench, design, executor, clock.stage(0.4))
     verdict = (
         reach_verdict(run_search(spec, bench, plan, executor, clock), plan)
         if plan
@@ -58,7 +71,9 @@ def train(inputs: TrainingInputs, executor: Executor, progress: Progress) -> Mod
         important_columns=important_columns(classifier, examples, threads, spec.seed),
         leaderboard=verdict.leaderboard,
         metric=spec.metric if spec.is_search else None,
+        privacy=privacy,
         warnings=[
+            *([privacy.summary] if privacy and privacy.leaks else []),
             *examples.warnings,
             *leak_warnings(examples, spec.seed),
             *_rare_class_warnings(examples),

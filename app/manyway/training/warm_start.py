@@ -17,6 +17,8 @@ from manyway.training.examples import Examples
 def check_warm_start(model: Model, examples: Examples, scale: Scale) -> None:
     if not isinstance(model.spec.strategy, Softmax):
         raise _mismatch(f"is a `{model.spec.strategy.type}` model, not a `softmax` one")
+    if model.classifier.filter:
+        raise _mismatch("has a privacy filter")
     if model.classes != examples.classes:
         raise _mismatch(f"has the classes {listed(model.classes)}, not {listed(examples.classes)}")
     earlier, features = model.classifier.preprocessor, examples.features

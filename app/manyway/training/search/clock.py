@@ -12,9 +12,14 @@ class OutOfTime(Exception):
 
 class Clock:
     def __init__(self, time_limit: float | None, progress: Progress) -> None:
-        self._deadline = time.monotonic() + (time_limit or math.inf)
+        self._began = time.monotonic()
+        self._deadline = self._began + (time_limit or math.inf)
         self._progress, self._done, self._shown = progress, 0.0, 0.0
         self.is_limited, self.cut_short = time_limit is not None, False
+
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self._began
 
     def allows(self, seconds: float) -> bool:
         """Whether that much time is left; if not, the search counts as cut short."""

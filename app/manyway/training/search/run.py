@@ -80,7 +80,7 @@ def _race_on_sample(race: Race, plan: Plan) -> Race:
             plan.splits[0], examples.labels, plan.groups, SAMPLE_FITTED, SAMPLE_HELD_OUT, race.seed
         )
     ]
-    bench = Workbench(examples, race.bench.scale, splits)
+    bench = Workbench(examples, race.bench.scale, splits, race.bench.fronts)
     return replace(race, bench=bench, rows=held_out_rows(examples, splits, plan.groups), entries=[])
 
 

@@ -1,0 +1,114 @@
+"""Fitting a filter of a given design."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import numpy as np
+
+from manyway.engine.machines import LinearMachines
+from manyway.engine.privacy.filter import Cells, Filter, answers_and_leads, chained
+from manyway.engine.privacy.game import Game, Position
+from manyway.engine.privacy.inputs import input_layer
+from manyway.engine.privacy.maps import pack, unpack
+from manyway.engine.privacy.optimisers import OPTIMISERS
+from manyway.engine.privacy.starts import linear_start, network_start
+from manyway.engine.problem import Control, Problem
+from manyway.engine.softmax import fit_softmax
+from manyway.engine.threads import single_threaded_blas
+
+MOST_ROWS, MOST_GAME_ROWS = 50_000, 6_000
+_N_WAVES = 96
+
+
+@dataclass(frozen=True)
+class Design:
+    """All that is chosen rather than fitted, so that every fold fits the same kind of filter."""
+
+    network: bool
+    dimensions: int
+    rho: float
+    optimizer: str
+    init: str
+    seed: int
+    C: float = 1.0  # of the classifier in the erasure start
+    linear_rounds: int = 0  # against the linear adversary
+    nonlinear_rounds: int = 0  # then against the nonlinear one
+    cells_per_class: int = 0
+
+
+class Fitter:
+    """The rows that filters are fitted on. `target` and `private` label the same rows."""
+
+    def __init__(self, target: Problem, private: Problem, seed: int) -> None:
+        self._raw, private = target.sample(MOST_ROWS), private.sample(MOST_ROWS)
+        self._first = input_layer(self._raw, private, np.random.default_rng(seed))
+        rows = self._first.margins(self._raw.features)
+        self._sides = replace(self._raw, features=rows), replace(private, features=rows)
+
+    def start(self, design: Design) -> Position:
+        random, players = (
+            np.random.default_rng(design.seed),
+            [side.sample(MOST_GAME_ROWS) for side in self._sides],
+        )
+        dimensions = min(design.dimensions, players[0].features.shape[1])
+        settings = dimensions, design.C, random
+        if design.network:
+            layers = network_start(design.init, players[0], self._sides[1], *settings)
+        else:
+            layers = [
+                LinearMachines(
+                    linear_start(design.init, self._sides[0], self._sides[1], *settings), np.zeros(dimensions)
+                )
+            ]
+        widths = (len(layers[0].weights), *(len(layer.intercepts) for layer in layers))
+        return Position(Game(players[0], players[1], widths, design.rho), pack(layers))
+
+    def filter_at(self, position: Position, cells_per_class: int = 0) -> Filter:
+        layers = unpack(position.parameters, position.game.widths)
+        layers = (
+            [*layers, position.whitening] if len(layers) > 1 else [chained(layers[0], position.whitening)]
+        )
+        smooth = Filter((chained(self._first, layers[0]), *layers[1:]))
+        if not cells_per_class:
+            return smooth
+        outputs = replace(self._raw, features=smooth.apply(self._raw.features))
+        return replace(smooth, cells=_cells(outputs, cells_per_class))
+
+
+def play(position: Position, design: Design, nonlinear: bool) -> Iterator[Position]:
+    waves = None
+    if nonlinear:
+        random, width = np.random.default_rng(design.seed), position.game.widths[-1]
+        frequencies = random.normal(size=(width, _N_WAVES)) * np.geomspace(1, 8, _N_WAVES) / np.sqrt(width)
+        waves = LinearMachines(frequencies, random.uniform(0, 2 * np.pi, _N_WAVES))
+    return OPTIMISERS[design.optimizer](Position(replace(position.game, waves=waves), position.parameters))
+
+
+def fit_filter(target: Problem, private: Problem, design: Design, control: Control) -> Filter:
+    with single_threaded_blas():
+        fitter, done = Fitter(target, private, design.seed), 0
+        position = fitter.start(design)
+        for nonlinear, n_rounds in ((False, design.linear_rounds), (True, design.nonlinear_rounds)):
+            for moved in islice(play(position, design, nonlinear), n_rounds):
+                position, done = moved, done + 1
+                control.progress(done / (design.linear_rounds + design.nonlinear_rounds))
+        return fitter.filter_at(position, design.cells_per_class)
+
+
+def _cells(outputs: Problem, per_class: int) -> Cells:
+    """Each holds the mean of its rows. The answer and its doubt are all that the target needs."""
+    head = fit_softmax(outputs, 1.0, True, Control()).machines
+    assert isinstance(head, LinearMachines)
+    answers, leads = answers_and_leads(head, outputs.features)
+    # Each cell is half the size of the next surer one, and the sure rows of a class all look alike.
+    shares = 0.5 ** np.arange(per_class, 1, -1)
+    cuts = np.zeros((outputs.n_classes, len(shares)))
+    for answer in np.unique(answers):
+        cuts[answer] = np.quantile(leads[answers == answer], shares)
+    cells = Cells(head, cuts, np.zeros((outputs.n_classes * per_class, outputs.features.shape[1])))
+    numbers = cells.numbers(outputs.features)
+    for number in range(len(cells.values)):
+        own = numbers == number if number in numbers else answers == number // per_class
+        cells.values[number] = outputs.features[own].mean(axis=0) if own.any() else 0
+    return cells
