@@ -2,8 +2,10 @@
 ARG BASE_IMAGE=python:3.12-slim
 
 FROM ${BASE_IMAGE} AS build
+# For example postgres,s3,dask
+ARG EXTRAS=""
 COPY . /source
-RUN python3 -m venv /opt/manyway && /opt/manyway/bin/pip install --no-cache-dir /source
+RUN python3 -m venv /opt/manyway && /opt/manyway/bin/pip install --no-cache-dir "/source${EXTRAS:+[$EXTRAS]}"
 
 FROM ${BASE_IMAGE}
 RUN useradd --create-home --uid 10001 manyway && install --directory --owner manyway --group manyway /data

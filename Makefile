@@ -1,13 +1,21 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: serve test lint openapi bench
+.PHONY: serve test test-deep soak lint openapi bench
 
 serve: .venv/compiled
 	$(BIN)/manyway serve
 
 test: .venv/installed-dev .venv/compiled
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --ignore tests/deep
+
+# These start PostgreSQL, which must be installed, an S3 server and a Dask cluster.
+test-deep: .venv/installed-dev .venv/compiled
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile tests/deep
+
+soak: .venv/installed-dev .venv/compiled
+	$(BIN)/python -m tests.soak
+	$(BIN)/python -m tests.soak --shared
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

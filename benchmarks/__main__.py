@@ -10,10 +10,10 @@ from benchmarks.chart import draw_ratios
 from benchmarks.fits import compare_fits, compare_kernel_predictions
 from benchmarks.growth import measure_growth
 from benchmarks.search import compare_searches
-from benchmarks.serving import TINY_JOB, compare_predictions, measure_waits
+from benchmarks.serving import compare_predictions, measure_waits
 from benchmarks.uploads import compare_uploads
 from manyway.engine.warm_up import warm_up
-from tests.server import Server
+from tests.server import TINY, Server
 
 SECTIONS = {
     "Fits": compare_fits,
@@ -54,7 +54,7 @@ def main() -> None:
     options = parser.parse_args()
     warm_up()
     with tempfile.TemporaryDirectory() as folder, Server(folder, workers=1) as server:
-        server.train(**TINY_JOB, strategy="softmax")
+        server.train(**TINY)
         bench = Bench(server, Path(folder), options.peers or None, options.only)
         tables = {title: print_table(title, section(bench)) for title, section in SECTIONS.items()}
     if options.chart:

@@ -15,11 +15,10 @@ from benchmarks.files import saved, table_of
 from benchmarks.load import http_request, run_load
 from benchmarks.mlserver import mlserver_request, run_mlserver
 from benchmarks.timing import ratio
-from tests.server import Server, wait_until
+from tests.server import TINY, Server, wait_until
 
 ARROW = "application/vnd.apache.arrow.stream"
 REPLY_TYPES = {"json": "application/json", "csv": "text/csv", "arrow": ARROW, "npy": ARROW}
-TINY_JOB = {"dataset": {"rows": [[0], [1], [5], [6]], "labels": [0, 0, 1, 1]}, "validation": "none"}
 
 
 def compare_predictions(bench: Bench) -> Iterator[dict]:
@@ -73,7 +72,7 @@ def _start(bench: Bench) -> dict[str, float]:
     began = time.perf_counter()
     with Server(folder) as server:
         healthy = time.perf_counter() - began
-        server.train(**TINY_JOB, strategy="softmax")
+        server.train(**TINY)
         return {
             "from start to /health": healthy,
             "from start to the first model": time.perf_counter() - began,
@@ -81,7 +80,7 @@ def _start(bench: Bench) -> dict[str, float]:
 
 
 def _tiny_job(bench: Bench) -> dict[str, float]:
-    request = http_request("/train?wait=60", orjson.dumps(TINY_JOB | {"strategy": "softmax"}))
+    request = http_request("/train?wait=60", orjson.dumps(TINY))
     return {"a tiny job, median": np.median(run_load(bench.server.settings["port"], request).latencies)}
 
 

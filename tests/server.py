@@ -14,6 +14,12 @@ from pathlib import Path
 
 import httpx
 
+TINY = {
+    "dataset": {"rows": [[0], [1], [5], [6]], "labels": list("aabb")},
+    "strategy": "softmax",
+    "validation": "none",
+}
+
 
 def wait_until(condition, seconds=60):
     """The first true value of `condition()`."""
@@ -33,7 +39,8 @@ def free_port():
 class Server:
     """Keeps its data and log under `folder`. Keywords are settings, such as `workers=1`."""
 
-    def __init__(self, folder, **settings):
+    def __init__(self, folder, environment=None, **settings):
+        self.environment = environment or {}
         self.data_dir = Path(folder) / "data"
         self.log = Path(folder) / "server.log"
         self.settings = {"data_dir": self.data_dir, "port": free_port(), **settings}
@@ -51,9 +58,12 @@ class Server:
     def start(self):
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("MANYWAY_")}
         own = {f"MANYWAY_{name.upper()}": str(value) for name, value in self.settings.items()}
-        with self.log.open("w") as log:
+        with self.log.open("a") as log:
             self.process = subprocess.Popen(
-                [sys.executable, "-m", "manyway", "serve"], env=inherited | own, stdout=log, stderr=log
+                [sys.executable, "-m", "manyway", "serve"],
+                env=inherited | own | self.environment,
+                stdout=log,
+                stderr=log,
             )
         try:
             wait_until(self._answers)
@@ -64,6 +74,9 @@ class Server:
     def stop(self, signal_number=signal.SIGTERM):
         self.process.send_signal(signal_number)
         self.process.wait()
+
+    def wait_until_ready(self):
+        wait_until(lambda: self.client.get("/ready").is_success)
 
     def upload(self, content, filename="data.csv", **options):
         """Store a dataset and return its id."""

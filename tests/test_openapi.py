@@ -34,7 +34,7 @@ def test_the_file_is_current():
 @pytest.mark.parametrize("name", OPERATIONS)
 def test_replies_are_typed(name):
     for status, reply in OPERATIONS[name]["responses"].items():
-        if status != "204":
+        if status != "204" and (name, status) != ("GET /metrics", "200"):
             media_type = "application/json" if status.startswith("2") else "application/problem+json"
             assert named_schema(reply["content"][media_type]["schema"])["properties"]
 

@@ -33,3 +33,19 @@ class Conflict(ManywayError):
 
 class TooLarge(ManywayError):
     status = 413
+
+
+class Forbidden(ManywayError):
+    status = 403
+
+
+class Busy(ManywayError):
+    status = 429
+
+
+class Unavailable(ManywayError):
+    status = 503
+
+
+class DiskFull(ManywayError):
+    status = 507

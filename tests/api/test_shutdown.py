@@ -2,13 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 
-from tests.server import Server, wait_until
-
-TINY = {
-    "dataset": {"rows": [[0], [1], [5], [6]], "labels": list("aabb")},
-    "validation": "none",
-    "strategy": "softmax",
-}
+from tests.server import TINY, Server, wait_until
 
 
 def test_a_request_that_waits_is_answered_when_the_server_stops(tmp_path):

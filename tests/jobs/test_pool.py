@@ -6,13 +6,7 @@ import psutil
 import pytest
 
 from manyway.storage.jobs import MAX_CRASHES
-from tests.server import Server, wait_until
-
-TINY = {
-    "dataset": {"rows": [[0], [1], [5], [6]], "labels": list("aabb")},
-    "strategy": "softmax",
-    "validation": "none",
-}
+from tests.server import TINY, Server, wait_until
 
 
 @pytest.fixture(scope="module")

@@ -4,6 +4,7 @@ from contextlib import closing
 import pytest
 
 from manyway.errors import NotFound
+from manyway.settings import Settings
 from manyway.storage.datasets import DatasetRecords
 from manyway.storage.jobs import JobRecords, NewJob
 from manyway.storage.models import ModelRecords
@@ -12,7 +13,7 @@ from manyway.storage.store import Store
 
 @pytest.fixture
 def store(tmp_path):
-    with closing(Store(tmp_path)) as opened:
+    with closing(Store(Settings(data_dir=tmp_path))) as opened:
         yield opened
 
 
@@ -23,7 +24,7 @@ def models(store):
 
 @pytest.fixture
 def jobs(store, models):
-    return JobRecords(store, models)
+    return JobRecords(store, models, lease_seconds=30)
 
 
 def publish(store, jobs, attempt):
@@ -39,13 +40,13 @@ def test_each_job_is_claimed_once(jobs):
 
 
 def test_an_attempt_that_lost_its_lease_publishes_nothing(store, jobs, models, monkeypatch):
-    monkeypatch.setattr("manyway.storage.jobs.LEASE_SECONDS", -1)
+    monkeypatch.setattr(jobs, "_lease_seconds", -1)
     job = jobs.add(NewJob({}, {}, name="birds"))
     stale = jobs.claim()
     jobs.recover_expired()
     current = jobs.claim()
 
-    assert not jobs.renew(stale, 0.5)
+    assert not jobs.renew(stale, progress=0.5)
     publish(store, jobs, stale)
     assert jobs.get(job.id).status == "running"
     assert not list(store.folder.glob("*/*"))
@@ -58,7 +59,7 @@ def test_a_live_lease_is_left_alone(jobs):
     jobs.add(NewJob({}, {}))
     attempt = jobs.claim()
     jobs.recover_expired()
-    assert jobs.renew(attempt, 0.5)
+    assert jobs.renew(attempt, progress=0.5)
 
 
 def test_a_cancelled_job_publishes_nothing(store, jobs, models):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from manyway.settings import Limits
 from manyway.spec import Preprocess, ReadOptions
 from manyway.tables.preprocess import fit_preprocessor
 from manyway.tables.read import read_table
@@ -17,7 +18,12 @@ def read(content, filename="data.csv", max_bytes=10**7, expected=None, **options
         path.write_bytes(content.encode() if isinstance(content, str) else content)
         reading = ReadOptions(**options)
         return read_table(
-            path, reading, filename=filename, media_type=None, max_bytes=max_bytes, expected=expected
+            path,
+            reading,
+            filename=filename,
+            media_type=None,
+            limits=Limits(max_upload_bytes=max_bytes),
+            expected=expected,
         )
 
 

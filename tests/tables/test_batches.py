@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from pyarrow import parquet
 
 from manyway.errors import InvalidInput
+from manyway.settings import Limits
 from manyway.spec import ReadOptions
 from manyway.tables import read as reading
 from tests.tables.files import read, schema_of
@@ -28,7 +29,7 @@ def batches(tmp_path_factory):
                 ReadOptions(**options),
                 filename=filename,
                 media_type=None,
-                max_bytes=10**8,
+                limits=Limits(max_upload_bytes=10**8),
                 expected=expected,
             )
 

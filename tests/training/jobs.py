@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from manyway.settings import Limits
 from manyway.spec import TrainSpec
 from manyway.tables.rows import table_from_rows
+from manyway.training.check import check_training
 from manyway.training.executor import LocalExecutor
 from manyway.training.inputs import TrainingInputs
 from manyway.training.train import train
@@ -43,8 +45,13 @@ def inputs_of(table, test_table=None, earlier=None, **spec):
     return TrainingInputs(TrainSpec.model_validate(spec), table, test_table, earlier)
 
 
+def check(inputs, **limits):
+    return check_training(inputs, Limits(**limits))
+
+
 def fit(table, **options):
-    return train(inputs_of(table, **options), LocalExecutor(lambda: 1), lambda share_done: None)
+    check(inputs := inputs_of(table, **options))
+    return train(inputs, LocalExecutor(lambda: 1), lambda share_done: None)
 
 
 def predict(model, matrix, **columns):

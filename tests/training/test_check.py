@@ -5,8 +5,7 @@ import numpy as np
 import pytest
 
 from manyway.errors import InvalidInput
-from manyway.training.check import check_training
-from tests.training.jobs import blobs, inputs_of, table_of
+from tests.training.jobs import blobs, check, inputs_of, table_of
 
 
 @pytest.mark.parametrize(
@@ -25,14 +24,14 @@ from tests.training.jobs import blobs, inputs_of, table_of
 def test_refusals_name_their_cause(spec, code, named):
     table = table_of(*blobs(), zero=np.zeros(150, dtype=int))
     with pytest.raises(InvalidInput, match=named) as refusal:
-        check_training(inputs_of(table, **spec))
+        check(inputs_of(table, **spec))
     assert refusal.value.code == code
 
 
 def test_weights_that_are_all_zero_are_refused():
     table = table_of(*blobs(), w=np.zeros(150))
     with pytest.raises(InvalidInput, match="weight"):
-        check_training(inputs_of(table, weight="w", class_weight="balanced"))
+        check(inputs_of(table, weight="w", class_weight="balanced"))
 
 
 @pytest.mark.parametrize(
@@ -40,16 +39,14 @@ def test_weights_that_are_all_zero_are_refused():
 )
 def test_too_many_classes_are_refused(strategy, limit, cause):
     with pytest.raises(InvalidInput, match=cause):
-        check_training(inputs_of(table_of(*blobs(3 * limit, limit + 1, 1)), strategy=strategy))
+        check(inputs_of(table_of(*blobs(3 * limit, limit + 1, 1)), strategy=strategy))
 
 
 def test_a_test_dataset_is_checked_before_training():
     matrix, labels = blobs()
     validation = {"type": "test_dataset", "dataset": "t"}
     with pytest.raises(InvalidInput, match=r"test dataset.*x3"):
-        check_training(
-            inputs_of(table_of(matrix, labels), table_of(matrix[:, :3], labels), validation=validation)
-        )
+        check(inputs_of(table_of(matrix, labels), table_of(matrix[:, :3], labels), validation=validation))
 
 
 def test_checking_and_loading_import_no_compiler():

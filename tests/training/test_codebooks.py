@@ -6,8 +6,7 @@ from pydantic import ValidationError
 
 from manyway.errors import InvalidInput
 from manyway.spec import AnyCodeDecoder, Encoder, OneVsRestDecoder, PairDecoder
-from manyway.training.check import check_training
-from tests.training.jobs import blobs, fit, inputs_of, predict, table_of
+from tests.training.jobs import blobs, check, fit, inputs_of, predict, table_of
 
 CODES = [
     *({"type": "ecoc", "encoder": encoder} for encoder in get_args(Encoder)),
@@ -64,7 +63,7 @@ def test_an_impossible_code_is_refused_before_training(n_classes, strategy, caus
         table_of(*blobs(200, n_classes)), strategy={"type": "ecoc", **strategy}, validation="none"
     )
     with pytest.raises(InvalidInput, match=cause):
-        check_training(inputs)
+        check(inputs)
 
 
 @pytest.mark.parametrize(

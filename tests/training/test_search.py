@@ -4,11 +4,10 @@ from sklearn.datasets import make_circles
 from sklearn.metrics import accuracy_score, balanced_accuracy_score, f1_score
 
 from manyway.errors import InvalidInput
-from manyway.training.check import check_training
 from manyway.training.held_out import HeldOut
 from manyway.training.search import run
 from manyway.training.search.merit import row_merits, standard_error
-from tests.training.jobs import blobs, fit, inputs_of, predict, table_of
+from tests.training.jobs import blobs, check, fit, inputs_of, predict, table_of
 
 RINGS = make_circles(600, noise=0.1, factor=0.5, random_state=0)
 ORACLES = {
@@ -119,4 +118,4 @@ def test_many_rows_are_explored_on_a_sample_and_get_a_kernel_if_it_is_affordable
 )
 def test_an_impossible_search_is_refused_before_training(spec, cause):
     with pytest.raises(InvalidInput, match=cause):
-        check_training(inputs_of(table_of(*blobs()), **spec))
+        check(inputs_of(table_of(*blobs()), **spec))

@@ -3,9 +3,8 @@ import pytest
 
 from manyway.errors import InvalidInput
 from manyway.tables.rows import table_from_rows
-from manyway.training.check import check_training
 from manyway.training.warm_start import carry_over
-from tests.training.jobs import blobs, fit, inputs_of, predict, rows_of, table_of
+from tests.training.jobs import blobs, check, fit, inputs_of, predict, rows_of, table_of
 
 WARM = {"type": "softmax", "warm_start": "earlier"}
 
@@ -43,4 +42,4 @@ def test_only_the_final_fit_starts_warm():
 def test_another_kind_of_model_is_refused(shape, strategy, named):
     earlier = fit(table_of(*blobs(**shape)), strategy=strategy)
     with pytest.raises(InvalidInput, match=named):
-        check_training(inputs_of(table_of(*blobs()), strategy=WARM, earlier=earlier))
+        check(inputs_of(table_of(*blobs()), strategy=WARM, earlier=earlier))

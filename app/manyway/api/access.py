@@ -1,28 +1,70 @@
-"""The API key check."""
+"""Who may ask for what."""
 
 import hmac
+import re
+from functools import lru_cache
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from manyway.api.problems import problem_response
-from manyway.service.replies import Problem
+from manyway.api.problems import error_response
+from manyway.errors import Forbidden, ManywayError, Unauthorized
+from manyway.settings import is_loopback
 
 # These hold no user data, and a probe or a browser's address bar cannot send a key.
-OPEN_PATHS = frozenset({"/health", "/docs", "/openapi.json"})
+OPEN_PATHS = frozenset({"/health", "/ready", "/docs", "/openapi.json"})
+PREDICT_ONLY = "manyway.predict_only"  # in a request's scope
+_HOST = re.compile(r"(?:\[(.+)\]|([^:]+))(?::\d*)?")
 
 
-class RequireKey:
-    def __init__(self, app: ASGIApp, key: str) -> None:
-        self._app = app
-        self._key = key.encode()
+class Access:
+    def __init__(self, app: ASGIApp, key: str | None, predict_key: str | None) -> None:
+        self._app, self._key, self._predict_key = app, key, predict_key
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "lifespan" or scope["path"] in OPEN_PATHS or self._has_key(scope):
-            await self._app(scope, receive, send)
-            return
-        problem = Problem.of(401, "unauthorized", "Send this server's API key as Authorization: Bearer KEY.")
-        await problem_response(problem, {"WWW-Authenticate": "Bearer"})(scope, receive, send)
+        if scope["type"] == "http" and scope["path"] not in OPEN_PATHS:
+            try:
+                (self._check_key if self._key else _check_local)(scope)
+            except ManywayError as refusal:
+                return await error_response(refusal)(scope, receive, send)
+        return await self._app(scope, receive, send)
 
-    def _has_key(self, scope: Scope) -> bool:
-        scheme, _, key = dict(scope["headers"]).get(b"authorization", b"").partition(b" ")
-        return scheme.lower() == b"bearer" and hmac.compare_digest(key.strip(), self._key)
+    def _check_key(self, scope: Scope) -> None:
+        scheme, _, given = dict(scope["headers"]).get(b"authorization", b"").partition(b" ")
+        is_full, is_for_predicting = (
+            key and scheme.lower() == b"bearer" and hmac.compare_digest(given.strip(), key.encode())
+            for key in (self._key, self._predict_key)
+        )
+        if is_full:
+            return
+        if not is_for_predicting:
+            raise Unauthorized("unauthorized", "Send this server's API key as Authorization: Bearer KEY.")
+        if (scope["method"], scope["path"]) != ("POST", "/predict"):
+            raise only_predicts()
+        scope[PREDICT_ONLY] = True
+
+
+def only_predicts() -> Forbidden:
+    return Forbidden(
+        "predict_only", "This key can only predict, on rows that it sends. Use the full API key."
+    )
+
+
+def _check_local(scope: Scope) -> None:
+    """Without a key, any web page that the user opens could otherwise use the server."""
+    headers = dict(scope["headers"])
+    host, origin = headers.get(b"host", b"localhost").lower(), headers.get(b"origin")
+    if not _names_loopback(host):
+        raise Forbidden(
+            "foreign_host",
+            "Without a key the server answers only to localhost and loopback addresses. "
+            "Set MANYWAY_API_KEY to use another name.",
+        )
+    is_own = origin is None or origin.lower().partition(b"://")[2] == host
+    if not is_own or headers.get(b"sec-fetch-site", b"none") not in (b"none", b"same-origin"):
+        raise Forbidden("cross_site", "A page of another site may not use this server.")
+
+
+@lru_cache(16)
+def _names_loopback(host: bytes) -> bool:
+    match = _HOST.fullmatch(host.decode("latin-1"))
+    return match is not None and is_loopback(match[1] or match[2])

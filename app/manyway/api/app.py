@@ -1,31 +1,18 @@
 """The app factory."""
 
-from typing import Any, Literal
+from typing import Any
 
-from fastapi import APIRouter, FastAPI
-from pydantic import BaseModel
-from starlette.middleware.errors import ServerErrorMiddleware
+from fastapi import FastAPI
 from starlette.types import ASGIApp
 
 from manyway import __version__
-from manyway.api import datasets, jobs, models, predict, transform
-from manyway.api.access import RequireKey
+from manyway.api import datasets, jobs, models, operation, predict, transform
+from manyway.api.access import Access
+from manyway.api.metrics import Metrics
+from manyway.api.observer import Observer
 from manyway.api.openapi import PROBLEM_REPLIES, complete
-from manyway.api.problems import handle_error, install_error_handlers
+from manyway.api.problems import install_error_handlers
 from manyway.service.service import Service
-
-operation = APIRouter(tags=["operation"])
-
-
-class Health(BaseModel):
-    status: Literal["ok"]
-    version: str
-
-
-@operation.get("/health")
-async def health() -> Health:
-    """Answers as long as the server runs. Needs no key."""
-    return Health(status="ok", version=__version__)
 
 
 class _Api(FastAPI):
@@ -44,7 +31,7 @@ class _Api(FastAPI):
             predict.router,
             transform.router,
             models.router,
-            operation,
+            operation.router,
         ):
             self.include_router(router, responses=PROBLEM_REPLIES)
         install_error_handlers(self)
@@ -55,9 +42,9 @@ class _Api(FastAPI):
 
 def create_app(service: Service, api_key: str | None) -> ASGIApp:
     api = _Api()
-    api.state.service = service
-    app = ServerErrorMiddleware(predict.PredictShortcut(api, service), handler=handle_error)
-    return app if api_key is None else RequireKey(app, api_key)
+    api.state.service, api.state.metrics = service, Metrics(service)
+    guarded = Access(predict.PredictShortcut(api, service), api_key, service.settings.predict_key)
+    return Observer(guarded, api.state.metrics, service.settings.access_log)
 
 
 def openapi_document() -> dict[str, Any]:

@@ -3,8 +3,9 @@
 import codecs
 import re
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
 import orjson
 from fastapi import Request, Response
 from pydantic import BaseModel, ValidationError
@@ -12,9 +13,11 @@ from starlette.requests import ClientDisconnect
 
 from manyway.api.problems import invalid_fields
 from manyway.errors import InvalidInput, TooLarge
+from manyway.settings import Limits
 from manyway.spec import TrainRequest
 
 Body = TypeVar("Body", bound=BaseModel)
+_NOT_MARKS = bytes(set(range(256)) - set(b'[]{}"'))
 _FIELD = re.compile(r'"([^"]{1,60})"\s*:')
 
 
@@ -42,22 +45,27 @@ async def stream_body(
     raise TooLarge("body_too_large", f"The body passes the limit of {max_bytes:,} bytes. {way_out}")
 
 
-async def read_json_body(request: Request, max_bytes: int) -> bytes:
+class JsonBody(NamedTuple):
+    content: bytes
+    max_depth: int
+
+
+async def read_json_body(request: Request, limits: Limits) -> JsonBody:
     chunks: list[bytes] = []
     way_out = "Send the rows as a file, or raise MANYWAY_MAX_JSON_BYTES."
-    await stream_body(request, chunks.append, max_bytes, way_out)
-    return b"".join(chunks)
+    await stream_body(request, chunks.append, limits.max_json_bytes, way_out)
+    return JsonBody(b"".join(chunks), limits.max_json_depth)
 
 
 def json_response(content: Any) -> Response:
     return Response(orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY), media_type="application/json")
 
 
-def parse(kind: type[Body], body: bytes) -> Body:
+def parse(kind: type[Body], body: JsonBody) -> Body:
     return validate(kind, load_object(body))
 
 
-def parse_train_request(body: bytes) -> TrainRequest:
+def parse_train_request(body: JsonBody) -> TrainRequest:
     document = load_object(body)
     rows = set_rows_aside(document.get("dataset"))
     request = validate(TrainRequest, document)
@@ -87,9 +95,27 @@ def validate(kind: type[Body], document: dict[str, Any]) -> Body:
         raise invalid_fields(error.errors(include_input=False, include_url=False)) from None
 
 
-def load_object(body: bytes) -> dict[str, Any]:
+def _check_depth(body: JsonBody) -> None:
+    if body.content.count(b"[") + body.content.count(b"{") <= body.max_depth:
+        return
+    unescaped = body.content.replace(b"\\\\", b"").replace(b'\\"', b"")
+    marks = np.frombuffer(unescaped.translate(None, _NOT_MARKS), np.uint8)
+    brackets = marks[(marks != ord('"')) & ~np.logical_xor.accumulate(marks == ord('"'))]
+    depths = np.where((brackets == ord("[")) | (brackets == ord("{")), np.int8(1), np.int8(-1)).cumsum(
+        dtype=np.int32
+    )
+    if depths.max(initial=0) > body.max_depth:
+        raise InvalidInput(
+            "invalid_json",
+            f"The body is nested more deeply than MANYWAY_MAX_JSON_DEPTH, {body.max_depth}. "
+            "Send rows of plain cells.",
+        )
+
+
+def load_object(body: JsonBody) -> dict[str, Any]:
+    _check_depth(body)
     try:
-        document = orjson.loads(body.removeprefix(codecs.BOM_UTF8))
+        document = orjson.loads(body.content.removeprefix(codecs.BOM_UTF8))
     except orjson.JSONDecodeError as error:
         fields = _FIELD.findall(error.doc[max(0, error.pos - 2000) : error.pos])
         field = f", after the field {fields[-1]!r}" if fields else ""

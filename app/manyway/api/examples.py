@@ -93,5 +93,5 @@ PROBLEM: dict[str, Any] = {
     "title": "Not Found",
     "status": 404,
     "code": "model_not_found",
-    "detail": "There is no model 'pengiuns'. Give an id, name or name@version from GET /models.",
+    "detail": "There is no model 'pengiuns'. GET /models lists their ids, names and aliases.",
 }

@@ -40,7 +40,7 @@ async def train(
     request: Request, service: TheService, wait: Wait = 0, idempotency_key: IdempotencyKey = None
 ) -> Response:
     """Queue a training job. If it fails within `wait`, the reply is its problem document."""
-    body = await read_json_body(request, service.settings.max_json_bytes)
+    body = await read_json_body(request, service.settings)
     job = await run_in_threadpool(lambda: service.jobs.submit(parse_train_request(body), idempotency_key))
     if wait:
         job = await _wait_for(service.jobs, job.job_id, wait)

@@ -10,6 +10,7 @@ _MODEL = {
     "id": JOB["model_id"],
     "name": "penguins",
     "version": 1,
+    "aliases": ["production"],
     "strategy": "softmax",
     "accuracy": 0.946,
     "created_at": JOB["finished_at"],

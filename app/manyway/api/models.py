@@ -11,13 +11,17 @@ from manyway.api.openapi import json_content, request_body
 from manyway.api.parameters import Cursor, Limit, TheService
 from manyway.model.model import Parameters
 from manyway.model.report import Report
-from manyway.service.replies import ModelDetails, ModelSummary, Page
+from manyway.service.replies import AliasChange, ModelDetails, ModelSummary, Page
 from manyway.spec import LabelledDataset
 
 router = APIRouter(prefix="/models", tags=["models"])
 
 Reference = Annotated[
-    str, Path(description="An id, `name` (its newest version) or `name@3`.", examples=["penguins"])
+    str,
+    Path(
+        description="An id, `name@3`, `name@alias`, or `name`: its `production` alias, else the newest.",
+        examples=["penguins"],
+    ),
 ]
 
 
@@ -40,6 +44,18 @@ def delete_model(id: Reference, service: TheService) -> None:
     service.models.delete(id)
 
 
+@router.put("/{id}/aliases/{alias}")
+def set_alias(id: Reference, alias: str, service: TheService) -> AliasChange:
+    """Make `name@alias` mean this model, in one step."""
+    return service.models.set_alias(id, alias)
+
+
+@router.delete("/{id}/aliases/{alias}")
+def delete_alias(id: Reference, alias: str, service: TheService) -> AliasChange:
+    """Remove an alias of this model's name, whichever version it means."""
+    return service.models.delete_alias(id, alias)
+
+
 @router.get("/{id}/metrics")
 def get_metrics(id: Reference, service: TheService) -> Report:
     """How well the model did in the validation it was trained with."""
@@ -51,7 +67,7 @@ def get_metrics(id: Reference, service: TheService) -> Report:
 )
 async def evaluate_model(id: Reference, request: Request, service: TheService) -> Report:
     """The same report on other labelled rows."""
-    body = await read_json_body(request, service.settings.max_json_bytes)
+    body = await read_json_body(request, service.settings)
     return await run_in_threadpool(lambda: service.models.evaluate(id, parse(LabelledDataset, body)))
 
 

@@ -7,7 +7,8 @@ from fastapi import APIRouter, Query, Request, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from manyway.api import examples
-from manyway.api.bodies import read_json_body
+from manyway.api.access import PREDICT_ONLY, only_predicts
+from manyway.api.bodies import JsonBody, read_json_body
 from manyway.api.openapi import FILE_CONTENT, json_content, request_body
 from manyway.api.parameters import TheService
 from manyway.api.prediction_replies import DOCUMENTED_REPLY, JSON, accepted_type, respond
@@ -41,12 +42,16 @@ async def predict(request: Request, query: Annotated[FileQuery, Query()], servic
     media_type = accepted_type(dict(request.scope["headers"]).get(b"accept", b""))
     if request.scope["query_string"]:
         return await _predict_file(request, query, service, media_type)
-    body = await read_json_body(request, service.settings.max_json_bytes)
-    if len(body) <= _SMALL_BODY_BYTES and media_type == JSON:
+    body = await read_json_body(request, service.settings)
+    if len(body.content) <= _SMALL_BODY_BYTES and media_type == JSON:
         batch = service.predictions.if_quick(parse_request(body, PredictRequest))
         if batch is not None:
             return Response(json_of(batch), media_type=JSON)
-    return await respond(lambda: _answer_json(body, service.predictions), media_type, service.store.folder)
+    return await respond(
+        lambda: _answer_json(body, service.predictions, PREDICT_ONLY in request.scope),
+        media_type,
+        service.store.folder,
+    )
 
 
 async def _predict_file(request: Request, query: FileQuery, service: Service, media_type: str) -> Response:
@@ -62,10 +67,12 @@ async def _predict_file(request: Request, query: FileQuery, service: Service, me
         )
 
 
-def _answer_json(body: bytes, predictions: Predictions) -> Iterable[Batch]:
-    parsed = parse_matrix_request(body)
+def _answer_json(body: JsonBody, predictions: Predictions, own_rows_only: bool) -> Iterable[Batch]:
+    parsed = parse_matrix_request(body.content)
     if parsed is None:
         request = parse_request(body, PredictRequest)
+        if own_rows_only and request.dataset is not None:
+            raise only_predicts()
         return predictions.of_request(request.model, request)
     request, matrix = parsed
     return predictions.of_matrix(request.model, matrix, request)

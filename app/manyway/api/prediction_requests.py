@@ -11,7 +11,7 @@ from pydantic import Field
 from pydantic_core import from_json
 from starlette.datastructures import QueryParams
 
-from manyway.api.bodies import load_object, set_rows_aside, validate
+from manyway.api.bodies import JsonBody, load_object, set_rows_aside, validate
 from manyway.spec import PredictOptions, PredictRequest, ReadOptions, RowsRequest
 from manyway.tables.cells import LARGEST_EXACT_INTEGER
 
@@ -33,23 +33,16 @@ def parse_query(query: bytes) -> FileQuery:
     )
 
 
-def parse_request(body: bytes, kind: type[Asked]) -> Asked:
+def parse_request(body: JsonBody, kind: type[Asked]) -> Asked:
     document = load_object(body)
     if document.get("keep"):
-        document = _load_exactly(body)
+        # Slower than orjson, which rounds integers beyond 64 bits.
+        document = from_json(body.content.removeprefix(codecs.BOM_UTF8))
     rows = set_rows_aside(document)
     request = validate(kind, document)
     if request.rows is not None:
         request.rows.extend(rows)
     return request
-
-
-def _load_exactly(body: bytes) -> dict[str, Any]:
-    """Slower than orjson, which rounds integers beyond 64 bits."""
-    try:
-        return from_json(body.removeprefix(codecs.BOM_UTF8))
-    except ValueError:  # orjson took the body, so only its depth can be at fault.
-        raise RecursionError from None
 
 
 def parse_matrix_request(body: bytes) -> tuple[PredictRequest, np.ndarray] | None:

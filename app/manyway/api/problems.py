@@ -1,5 +1,6 @@
 """Every error as an RFC 9457 problem document."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,14 +11,30 @@ from starlette.requests import ClientDisconnect
 
 from manyway.errors import InvalidInput, ManywayError
 from manyway.service.replies import Problem
+from manyway.storage.faults import STORAGE_ERRORS, explain_fault
 
 MEDIA_TYPE = "application/problem+json"
-EXPECTED_ERRORS = (ManywayError, RequestValidationError, HTTPException, ClientDisconnect, RecursionError)
+EXPECTED_ERRORS = (
+    ManywayError,
+    RequestValidationError,
+    HTTPException,
+    ClientDisconnect,
+    RecursionError,
+    *STORAGE_ERRORS,
+)
+REQUEST_ID = "manyway.request_id"  # in a request's scope
 _MAX_FAULTS = 5
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "10"}, 503: {"Retry-After": "5"}}
+
+logger = logging.getLogger("manyway.requests")
 
 
 def problem_response(problem: Problem, headers: Mapping[str, str] | None = None) -> Response:
     return Response(problem.model_dump_json(exclude_none=True), problem.status, headers, MEDIA_TYPE)
+
+
+def error_response(error: ManywayError) -> Response:
+    return problem_response(Problem.of(error.status, error.code, error.detail), _HEADERS.get(error.status))
 
 
 def invalid_fields(faults: Sequence[Mapping[str, Any]]) -> InvalidInput:
@@ -37,17 +54,19 @@ async def handle_error(request: Request, error: Exception) -> Response:
         error = invalid_fields(error.errors())
     if isinstance(error, RecursionError):  # The parser takes deeper values than Python can walk.
         error = InvalidInput("invalid_json", "A value is nested too deeply. Send rows of plain cells.")
+    if isinstance(error, STORAGE_ERRORS):
+        logger.error("Storage failed", exc_info=error, extra={"request_id": request.scope.get(REQUEST_ID)})
+        error = explain_fault(error)
     if isinstance(error, ManywayError):
-        return problem_response(Problem.of(error.status, error.code, error.detail))
+        return error_response(error)
     if isinstance(error, HTTPException):
         code = "method_not_allowed" if error.status_code == 405 else "route_not_found"
         detail = f"There is no {request.method} {request.scope['path'][:120]!r}. /docs lists the endpoints."
         return problem_response(Problem.of(error.status_code, code, detail), error.headers)
     if isinstance(error, ClientDisconnect):
         return problem_response(Problem.of(400, "incomplete_body", "The body broke off. Send it again."))
-    # Uvicorn drops the connection after an exception, so the client must not reuse it.
-    problem = Problem.of(500, "internal_error", "The server failed. Its log says why.")
-    return problem_response(problem, {"Connection": "close"})
+    detail = f"The server failed. Its log says why, under the request id {request.scope.get(REQUEST_ID)}."
+    return problem_response(Problem.of(500, "internal_error", detail))
 
 
 def install_error_handlers(app: FastAPI) -> None:

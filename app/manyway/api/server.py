@@ -1,5 +1,6 @@
 """Serves the app with uvicorn."""
 
+import asyncio
 import gc
 import socket
 import sys
@@ -8,7 +9,7 @@ from contextlib import suppress
 import uvicorn
 
 from manyway.api.app import create_app
-from manyway.service.jobs import Jobs
+from manyway.logs import log_as_json
 from manyway.service.service import Service
 from manyway.settings import Settings
 
@@ -16,18 +17,20 @@ SHUTDOWN_SECONDS = 5
 
 
 class _Server(uvicorn.Server):
-    """Answers those who wait for a job before it stops, rather than cutting them off."""
+    """Goes on answering while its jobs drain, and then answers those who still wait for one."""
 
-    def __init__(self, config: uvicorn.Config, jobs: Jobs) -> None:
+    def __init__(self, config: uvicorn.Config, service: Service) -> None:
         super().__init__(config)
-        self._jobs = jobs
+        self._service = service
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        self._jobs.dismiss_watchers()
+        await asyncio.to_thread(self._service.jobs.pool.stop, self._service.settings.drain_seconds)
+        self._service.jobs.dismiss_watchers()
         await super().shutdown(sockets)
 
 
 def run_server(settings: Settings) -> None:
+    log_as_json()
     with Service(settings) as service:
         api_key, is_new = service.api_key()
         if is_new:
@@ -44,11 +47,12 @@ def run_server(settings: Settings) -> None:
             host=settings.host,
             port=settings.port,
             workers=1,
-            access_log=settings.access_log,
+            access_log=False,
+            log_config=None,
             proxy_headers=False,
             server_header=False,
             ws="none",
             timeout_graceful_shutdown=SHUTDOWN_SECONDS,
         )
         with suppress(KeyboardInterrupt):
-            _Server(config, service.jobs).run()
+            _Server(config, service).run()

@@ -43,7 +43,7 @@ async def transform(
     if request.query_params or request.headers.get("content-type", "").partition(";")[0] not in _JSON_TYPES:
         async with receive_upload(request, service) as upload:
             return await respond(lambda: predictions.of_file(id, upload, query, query), media_type, folder)
-    body = await read_json_body(request, service.settings.max_json_bytes)
+    body = await read_json_body(request, service.settings)
     return await respond(
         lambda: predictions.of_request(id, parse_request(body, RowsRequest)), media_type, folder
     )

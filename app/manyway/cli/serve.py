@@ -29,16 +29,21 @@ def serve(
     try:
         settings = Settings(**{name: value for name, value in given.items() if value is not None})
     except ValidationError as error:
-        sys.exit("\n".join(f"Invalid setting {fault['loc'][0]}: {fault['msg']}." for fault in error.errors()))
+        faults = (
+            f"{' '.join(('Invalid setting', *map(str, each['loc'])))}: {each['msg']}."
+            for each in error.errors()
+        )
+        sys.exit("\n".join(faults))
 
     # Before NumPy loads: fit BLAS and Arrow to the CPU quota, and keep idle threads from spinning.
     os.environ.setdefault("OMP_NUM_THREADS", str(available_cores()))
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     from manyway.api.server import run_server
+    from manyway.storage.faults import STORAGE_ERRORS
 
     # Uvicorn raises the signal again once it has stopped. Leave by an exception, so that workers are stopped.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     try:
         run_server(settings)
-    except (ManywayError, OSError) as error:
-        sys.exit(f"Cannot serve: {error}")
+    except (ManywayError, *STORAGE_ERRORS) as error:
+        sys.exit(f"Cannot serve: {getattr(error, 'orig', error)}")

@@ -1,59 +1,74 @@
-"""The worker pool: one thread of the server tends each worker and publishes its results."""
+"""The worker pool: one thread of the server tends each worker, and one more keeps house."""
 
 import logging
+import math
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable
-from contextlib import suppress
-from pathlib import Path
 
+from manyway.jobs.attempt import Attempt
 from manyway.jobs.cores import available_cores
-from manyway.jobs.process import WorkerDied, WorkerProcess
-from manyway.spec import TrainSpec
-from manyway.storage.blobs import Blobs
-from manyway.storage.database import Record
+from manyway.jobs.process import WorkerProcess
+from manyway.settings import Settings
+from manyway.storage.faults import STORAGE_ERRORS
 from manyway.storage.jobs import JobRecords
+from manyway.storage.store import Store
 
-# Each beat stores progress, renews the lease, notices a cancel and rebalances threads. More of them
-# would show in the slowest hundredth of predictions.
-BEAT_SECONDS = 0.5
 # Only for jobs and deaths that nobody announces; `wake` starts a job at once.
 IDLE_SECONDS = 0.5
 MAX_DEFAULT_WORKERS = 4
+_HOUSEKEEPING_SECONDS, _REPLACEMENT_SECONDS = 3.0, 30.0
 
-logger = logging.getLogger("manyway.pool")
+logger = logging.getLogger("manyway.jobs")
 
 
 class Pool:
     def __init__(
-        self, jobs: JobRecords, blobs: Blobs, workers: int | None, on_attempt_end: Callable[[str], None]
+        self, jobs: JobRecords, store: Store, settings: Settings, on_attempt_end: Callable[[str], None]
     ) -> None:
-        self._jobs = jobs
-        self._blobs = blobs
-        self._on_attempt_end = on_attempt_end
+        self._jobs, self._store, self._settings, self._on_attempt_end = jobs, store, settings, on_attempt_end
         self._cores = available_cores()
-        self._busy: set[WorkerProcess] = set()
-        self._work = threading.Semaphore(0)
-        self._stopping = threading.Event()
+        self._attempts: set[Attempt] = set()
+        self._work, self._claiming = threading.Semaphore(0), threading.Lock()
+        self._stopping, self._stopped, self._stop_at = threading.Event(), threading.Event(), math.inf
         self._tenders = [
             threading.Thread(target=self._tend, name=f"worker-{number}", daemon=True)
-            for number in range(workers or min(self._cores, MAX_DEFAULT_WORKERS))
+            for number in range(settings.workers or min(self._cores, MAX_DEFAULT_WORKERS))
         ]
+        self._keeper = threading.Thread(target=self._keep_house, name="housekeeping", daemon=True)
+        self._warm: set[WorkerProcess] = set()
+        self._worker_seen_at = -math.inf
+        self.outcomes: Counter[str] = Counter()
+
+    @property
+    def n_workers(self) -> int:
+        """Those that are warmed up."""
+        return len(self._warm)
+
+    @property
+    def takes_jobs(self) -> bool:
+        """A worker that is being replaced, as after a cancel, is given the time for that."""
+        recently = time.monotonic() - self._worker_seen_at < _REPLACEMENT_SECONDS
+        return not self._stopping.is_set() and (self.n_workers > 0 or recently)
 
     def start(self) -> None:
         self._jobs.recover_own()
-        for tender in self._tenders:
-            tender.start()
+        for thread in (*self._tenders, self._keeper):
+            thread.start()
 
     def wake(self) -> None:
         self._work.release()
 
-    def stop(self) -> None:
-        """End the workers. Their jobs go back to the queue."""
+    def stop(self, drain_seconds: float = 0) -> None:
+        """Take no more jobs. Those still running after `drain_seconds` go back to the queue."""
+        self._stop_at = min(self._stop_at, time.monotonic() + drain_seconds)
         self._stopping.set()
         self._work.release(len(self._tenders))
         for tender in self._tenders:
             tender.join()
+        self._stopped.set()
+        self._keeper.join()
 
     def _tend(self) -> None:
         while not self._stopping.is_set():
@@ -66,66 +81,57 @@ class Pool:
     def _use_new_worker(self) -> None:
         worker = WorkerProcess()
         try:
-            while not self._stopping.is_set() and "ready" not in worker.receive(BEAT_SECONDS):
+            while not self._stopping.is_set() and "ready" not in worker.receive(0.1):
                 pass
+            self._warm.add(worker)
             while not self._stopping.is_set() and worker.alive:
-                if job := self._jobs.claim():
-                    self._attempt(job, worker)
-                elif not self._work.acquire(timeout=IDLE_SECONDS):
-                    self._jobs.recover_expired()
+                if attempt := self._claim(worker):
+                    self._run(attempt)
+                else:
+                    self._work.acquire(timeout=IDLE_SECONDS)
         finally:
+            if worker in self._warm:
+                self._worker_seen_at = time.monotonic()
+                self._warm.remove(worker)
             worker.kill()
 
-    def _attempt(self, job: Record, worker: WorkerProcess) -> None:
-        self._busy.add(worker)
-        try:
-            with self._blobs.scratch() as output:
-                inputs = {role: str(self._blobs.path(blob)) for role, blob in job.inputs.items()}
-                task = {"spec": job.spec, "inputs": inputs, "output": str(output)}
-                worker.send(task=task, threads=self._thread_share())
-                self._follow(job, worker, output)
-        except WorkerDied as death:
-            logger.warning("Job %s was cut short: %s", job.id, death)
-            self._jobs.record_crash(job, str(death))
-            self.wake()
-        except Exception:
-            with suppress(Exception):  # If the database is what failed, the lease runs out instead.
-                self._jobs.fail(job, 500, "storage_failed", "The model could not be stored. See the log.")
-            raise
-        finally:
-            self._busy.discard(worker)
-            self._on_attempt_end(job.id)
-
-    def _follow(self, job: Record, worker: WorkerProcess, output: Path) -> None:
-        """Listen to the worker until the attempt is over; kill it if its result is no longer wanted."""
-        deadline = time.monotonic() + TrainSpec.model_validate(job.spec).seconds_allowed
-        next_beat = time.monotonic() + BEAT_SECONDS
-        progress = 0.0
-        while True:
-            message = worker.receive(max(0.0, min(next_beat, deadline) - time.monotonic()))
-            if "summary" in message:
-                return self._jobs.succeed(job, output, message["summary"])
-            if "error" in message:
-                return self._jobs.fail(job, **message["error"])
-            progress = max(progress, message.get("progress", 0.0))
-            if time.monotonic() >= min(next_beat, deadline):
-                if not self._carries_on(job, progress, deadline):
-                    return worker.kill()
-                worker.send(threads=self._thread_share())
-                next_beat = time.monotonic() + BEAT_SECONDS
-
-    def _carries_on(self, job: Record, progress: float, deadline: float) -> bool:
-        if time.monotonic() >= deadline:
-            detail = (
-                f"Training passed its time_limit of {job.spec['time_limit']:g} seconds. "
-                "Raise it, or choose a cheaper strategy or validation."
+    def _claim(self, worker: WorkerProcess) -> Attempt | None:
+        """The oldest job waits until its memory is free, rather than being passed by smaller ones."""
+        with self._claiming:
+            reserved, budget = (
+                sum(each.memory for each in self._attempts),
+                self._settings.max_job_memory_bytes,
             )
-            self._jobs.fail(job, 422, "time_limit_exceeded", detail)
-            return False
-        if self._stopping.is_set():
-            self._jobs.requeue(job, job.crashes)
-            return False
-        return self._jobs.renew(job, progress)
+            try:
+                job = self._jobs.claim(budget - reserved if budget and self._attempts else None)
+            except STORAGE_ERRORS:
+                return None  # Housekeeping logs it.
+            if job is None:
+                return None
+            self._attempts.add(attempt := Attempt(job, worker, self._jobs, self._settings))
+            return attempt
+
+    def _run(self, attempt: Attempt) -> None:
+        try:
+            outcome = attempt.run(
+                self._store.blobs, self._thread_share, lambda: time.monotonic() >= self._stop_at
+            )
+            self.outcomes[outcome] += 1
+        finally:
+            with self._claiming:
+                self._attempts.remove(attempt)
+            self._on_attempt_end(attempt.job.id)
 
     def _thread_share(self) -> int:
-        return max(1, self._cores // len(self._busy))
+        return max(1, self._cores // len(self._attempts))
+
+    def _keep_house(self) -> None:
+        """Leases are renewed here too, since a tender can be long busy moving a blob."""
+        while not self._stopped.wait(min(self._settings.lease_seconds / 3, _HOUSEKEEPING_SECONDS)):
+            try:
+                for attempt in self._attempts.copy():
+                    self._jobs.renew(attempt.job)
+                self._jobs.recover_expired()
+                self._store.blobs.tidy(self._store.held_keys)
+            except Exception:
+                logger.exception("Housekeeping failed")

@@ -7,6 +7,7 @@ from multiprocessing import Pipe
 from typing import Any
 
 import orjson
+import psutil
 
 # The engine runs its own threads, and BLAS reads these only when it loads.
 _ONE_BLAS_THREAD = dict.fromkeys(
@@ -35,6 +36,15 @@ class WorkerProcess:
     @property
     def alive(self) -> bool:
         return self._process.poll() is None
+
+    @property
+    def memory(self) -> int:
+        """Resident bytes, less those of mapped files, which the system can take back."""
+        try:
+            use = psutil.Process(self._process.pid).memory_info()
+        except psutil.Error:
+            return 0
+        return use.rss - getattr(use, "shared", 0)
 
     def send(self, **message: Any) -> None:
         try:

@@ -2,10 +2,12 @@
 
 import gc
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 from manyway.engine.warm_up import warm_up
+from manyway.jobs.cluster import on_cluster
 from manyway.model.file import load_model, save_model
 from manyway.spec import TrainSpec
 from manyway.tables.rows import table_from_rows
@@ -26,7 +28,9 @@ def run_task(
         load_table(paths["test_dataset"]) if "test_dataset" in paths else None,
         load_model(paths["warm_start"]) if "warm_start" in paths else None,
     )
-    model = train(inputs, LocalExecutor(threads), progress)
+    local = LocalExecutor(threads)
+    with on_cluster(task["cluster"], local) if task["cluster"] else nullcontext(local) as executor:
+        model = train(inputs, executor, progress)
     # The server made the file. Never creating it means that a dying worker cannot leave one behind.
     with Path(task["output"]).open("r+b") as file:
         save_model(model, file)

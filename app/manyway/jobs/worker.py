@@ -11,11 +11,14 @@ import sys
 import threading
 from contextlib import suppress
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import Any
 
 import orjson
 
 from manyway.errors import ManywayError
+from manyway.logs import log_as_json
+from manyway.storage.faults import STORAGE_ERRORS, explain_fault
 
 NICENESS = 10
 _PROGRESS_STEP = 0.005
@@ -72,10 +75,14 @@ def _run(task: dict[str, Any], link: ServerLink) -> dict[str, Any]:
         return {"summary": run_task(task, lambda: link.threads, link.report_progress)}
     except ManywayError as error:
         return _failure(error.status, error.code, error.detail)
+    except STORAGE_ERRORS as error:
+        logger.exception("Training could not use its files")
+        fault = explain_fault(error)
+        return _failure(fault.status, fault.code, fault.detail)
     except MemoryError:
         return _failure(422, "out_of_memory", "Training ran out of memory. Train on fewer rows or columns.")
     except Exception:
-        logger.exception("Training failed")
+        logger.exception("Training failed", extra={"job_id": task["job_id"]})
         return _failure(500, "training_failed", "Training failed unexpectedly. The server's log says why.")
 
 
@@ -85,6 +92,8 @@ def _failure(status: int, code: str, detail: str) -> dict[str, Any]:
 
 def _yield_to_serving() -> None:
     os.nice(NICENESS)
+    with suppress(OSError):  # When memory runs out, Linux is to kill a worker and not the server.
+        Path("/proc/self/oom_score_adj").write_text("1000")
     if hasattr(os, "SCHED_IDLE"):
         # A nice process may still finish its time slice while a prediction waits; an idle one may not.
         with suppress(OSError):
@@ -93,6 +102,7 @@ def _yield_to_serving() -> None:
 
 def main() -> None:
     _yield_to_serving()  # First, because threads inherit their priority, and the numerical imports are slow.
+    log_as_json()
     link = ServerLink(Connection(int(sys.argv[1])))
     _warm_up()
     link.send(ready=True)

@@ -9,7 +9,7 @@ from manyway.model.model import Model
 class ModelCache:
     def __init__(self, max_bytes: int) -> None:
         self._max_bytes = max_bytes
-        self._bytes = 0
+        self.bytes = self.hits = self.loads = 0
         self._models: OrderedDict[str, Model] = OrderedDict()
         self._lock = threading.RLock()
 
@@ -18,6 +18,7 @@ class ModelCache:
             model = self._models.get(model_id)
             if model is not None:
                 self._models.move_to_end(model_id)
+                self.hits += 1
             return model
 
     def put(self, model_id: str, model: Model) -> None:
@@ -26,12 +27,12 @@ class ModelCache:
         with self._lock:
             self.drop(model_id)
             self._models[model_id] = model
-            self._bytes += nbytes
-            while self._bytes > self._max_bytes and len(self._models) > 1:
+            self.bytes, self.loads = self.bytes + nbytes, self.loads + 1
+            while self.bytes > self._max_bytes and len(self._models) > 1:
                 self.drop(next(iter(self._models)))
 
     def drop(self, model_id: str) -> None:
         with self._lock:
             model = self._models.pop(model_id, None)
             if model is not None:
-                self._bytes -= model.nbytes
+                self.bytes -= model.nbytes

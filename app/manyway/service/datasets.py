@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from manyway.service.replies import Dataset, DatasetSummary, Page, page_of
+from manyway.settings import Limits
 from manyway.spec import ReadOptions
 from manyway.storage.database import Record
 from manyway.storage.datasets import DatasetRecords, dataset_not_found
@@ -28,16 +29,16 @@ class Upload:
 
 
 class Datasets:
-    def __init__(self, store: Store, max_bytes: int) -> None:
+    def __init__(self, store: Store, limits: Limits) -> None:
         self._blobs = store.blobs
         self._records = DatasetRecords(store)
-        self._max_bytes = max_bytes
+        self._limits = limits
 
     def read_batches(self, upload: Upload, options: ReadOptions, expected: Schema) -> Iterator[Table]:
         return read_batches(upload.content, options, expected=expected, **self._reading(upload))
 
     def _reading(self, upload: Upload) -> dict[str, Any]:
-        return {"filename": upload.filename, "media_type": upload.media_type, "max_bytes": self._max_bytes}
+        return {"filename": upload.filename, "media_type": upload.media_type, "limits": self._limits}
 
     def add(self, upload: Upload, options: ReadOptions) -> Dataset:
         table = read_table(upload.content, options, **self._reading(upload))

@@ -7,35 +7,37 @@ from contextlib import contextmanager
 
 import orjson
 
-from manyway.errors import Conflict, InvalidInput
+from manyway.errors import Busy, Conflict
 from manyway.jobs.pool import Pool
 from manyway.service.datasets import Datasets
 from manyway.service.models import Models
 from manyway.service.replies import Job, JobStatus, Page, Problem, page_of
+from manyway.settings import Settings
 from manyway.spec import InlineData, Softmax, TestDataset, TrainRequest, TrainSpec
-from manyway.storage.blobs import Blobs
 from manyway.storage.database import Record
 from manyway.storage.ids import check_name
 from manyway.storage.jobs import JobRecords, NewJob
+from manyway.storage.store import Store
 from manyway.tables.rows import table_from_rows
 from manyway.tables.store import save_table
-from manyway.tables.table import Table
+from manyway.tables.table import Table, check_shape
 from manyway.training.check import check_training
 from manyway.training.inputs import TrainingInputs
 
 
 class Jobs:
     def __init__(
-        self, records: JobRecords, blobs: Blobs, datasets: Datasets, models: Models, workers: int | None
+        self, records: JobRecords, store: Store, datasets: Datasets, models: Models, settings: Settings
     ) -> None:
         self._records = records
-        self._blobs = blobs
+        self._blobs = store.blobs
+        self._limits = settings
         self._datasets = datasets
         self._models = models
         self._watchers: list[tuple[str, Callable[[], object]]] = []
         self._watching = threading.Lock()
         self.stopping = False
-        self.pool = Pool(records, blobs, workers, on_attempt_end=self._tell_watchers)
+        self.pool = Pool(records, store, settings, on_attempt_end=self._tell_watchers)
 
     def submit(self, request: TrainRequest, idempotency_key: str | None = None) -> Job:
         """Check the request and queue it. Once this returns, the job survives a crash."""
@@ -56,6 +58,9 @@ class Jobs:
 
     def page(self, status: JobStatus | None = None, limit: int = 100, cursor: int | None = None) -> Page[Job]:
         return page_of(self._records.page(status, limit, cursor), _job)
+
+    def count(self, status: JobStatus) -> int:
+        return self._records.count(status)
 
     def cancel(self, job_id: str) -> Job:
         self._records.cancel(self._records.get(job_id))
@@ -92,14 +97,18 @@ class Jobs:
     def _queue(self, request: TrainRequest, idempotency_key: str | None, fingerprint: str | None) -> Record:
         if request.name is not None:
             check_name(request.name)
+        if self.count("queued") >= (most := self._limits.max_queued_jobs):
+            raise Busy(
+                "queue_full", f"MANYWAY_MAX_QUEUED_JOBS, {most}, are waiting already. Try again later."
+            )
         inputs, blobs = self._gather(request)
-        check_training(inputs)
+        memory_bytes = check_training(inputs, self._limits)
         dataset_id = request.dataset if isinstance(request.dataset, str) else None
         inline_blob = None
         if dataset_id is None:
             inline_blob = blobs["dataset"] = self._store_inline(inputs.table)
         spec = inputs.spec.model_dump(mode="json")
-        job = NewJob(spec, blobs, request.name, dataset_id, idempotency_key, fingerprint)
+        job = NewJob(spec, blobs, request.name, dataset_id, idempotency_key, fingerprint, memory_bytes)
         return self._records.add(job, inline_blob)
 
     def _gather(self, request: TrainRequest) -> tuple[TrainingInputs, dict[str, str]]:
@@ -109,6 +118,7 @@ class Jobs:
         test_table = warm_start = None
         if isinstance(request.dataset, InlineData):
             table = table_from_rows(request.dataset.rows, request.dataset.labels)
+            check_shape(table.n_rows, len(table.columns), self._limits)
         else:
             record, table = self._datasets.load(request.dataset)
             blobs["dataset"] = record.blob
@@ -124,16 +134,13 @@ class Jobs:
 
     def _store_inline(self, table: Table) -> str:
         with self._blobs.scratch() as path:
-            with path.open("wb") as file:
+            with path.open("ab") as file:
                 save_table(table, file)
             return self._blobs.put(path)
 
 
 def _fingerprint(request: TrainRequest) -> str:
-    try:
-        canonical = orjson.dumps(request, default=dict, option=orjson.OPT_SORT_KEYS)
-    except orjson.JSONEncodeError:
-        raise InvalidInput("invalid_request", "dataset is nested too deeply. Send flat rows.") from None
+    canonical = orjson.dumps(request, default=dict, option=orjson.OPT_SORT_KEYS)
     return hashlib.sha256(canonical).hexdigest()
 
 

@@ -1,14 +1,16 @@
-"""Find, describe, evaluate and delete models. A `reference` is an id, `name` or `name@version`."""
+"""The stored models. A `reference` is an id, `name`, `name@version` or `name@alias`."""
 
+from manyway.errors import Conflict, NotFound
 from manyway.model.file import load_model
 from manyway.model.model import Model, Parameters
 from manyway.model.report import Report
 from manyway.service.cache import ModelCache
 from manyway.service.datasets import Datasets
-from manyway.service.replies import ModelDetails, ModelSummary, Page, ResolvedSpec, page_of
+from manyway.service.replies import AliasChange, ModelDetails, ModelSummary, Page, ResolvedSpec, page_of
 from manyway.spec import LabelledDataset
 from manyway.storage.blobs import Blobs
 from manyway.storage.database import Record
+from manyway.storage.ids import check_alias
 from manyway.storage.models import ModelRecords, model_not_found
 from manyway.training.evaluate import evaluate
 
@@ -20,7 +22,7 @@ class Models:
         self._records = records
         self._blobs = blobs
         self._datasets = datasets
-        self._cache = ModelCache(cache_bytes)
+        self.cache = ModelCache(cache_bytes)
         self._threads = threads
 
     def load(self, reference: str) -> tuple[Record, Model]:
@@ -29,20 +31,20 @@ class Models:
             return record, self._model(record)
         except FileNotFoundError:
             # Deleted since the look-up, in which case a name may mean an older version now.
-            if self._records.get(reference).id == record.id:
+            if (current := self._records.find(reference)).id == record.id:
                 raise model_not_found(reference) from None
-            return self.load(reference)
+            return self.load(current.id)
 
     def recall(self, reference: str) -> tuple[Record, Model] | None:
         """`load`, provided that it needs no query and no disk."""
         record = self._records.recall(reference)
-        model = None if record is None else self._cache.get(record.id)
+        model = None if record is None else self.cache.get(record.id)
         return None if record is None or model is None else (record, model)
 
     def get(self, reference: str) -> ModelDetails:
         record, model = self.load(reference)
         return ModelDetails(
-            **dict(_summary(record)),
+            **dict(_summary(record, self._records.aliases_of([record.id]))),
             classes=list(model.classes),
             spec=ResolvedSpec(**dict(model.spec), dataset=record.dataset_id, name=record.name),
             columns=model.schema.describe(model.classifier.preprocessor),
@@ -51,7 +53,27 @@ class Models:
     def page(
         self, name: str | None = None, limit: int = 100, cursor: int | None = None
     ) -> Page[ModelSummary]:
-        return page_of(self._records.page(name, limit, cursor), _summary)
+        page = self._records.page(name, limit, cursor)
+        aliases = self._records.aliases_of([record.id for record in page[0]])
+        return page_of(page, lambda record: _summary(record, aliases))
+
+    def set_alias(self, reference: str, alias: str) -> AliasChange:
+        record = self._named(reference, alias)
+        previous = self._records.move_alias(record.name, alias, record.id)
+        return AliasChange(name=record.name, alias=alias, model_id=record.id, previous=previous)
+
+    def delete_alias(self, reference: str, alias: str) -> AliasChange:
+        name = self._named(reference, alias).name
+        if (previous := self._records.move_alias(name, alias, None)) is None:
+            raise NotFound("alias_not_found", f"There is no alias {name}@{alias}. GET /models lists them.")
+        return AliasChange(name=name, alias=alias, model_id=None, previous=previous)
+
+    def _named(self, reference: str, alias: str) -> Record:
+        check_alias(alias)
+        record = self._records.find(reference)
+        if record.name is None:
+            raise Conflict("model_has_no_name", "An alias belongs to a name; train the model with a `name`.")
+        return record
 
     def metrics(self, reference: str) -> Report:
         return self.load(reference)[1].report
@@ -65,20 +87,25 @@ class Models:
         return evaluate(model, table, data.label_map, self._threads)
 
     def delete(self, reference: str) -> None:
-        record = self._records.get(reference)
+        record = self._records.find(reference)
         self._records.delete(record)
-        self._cache.drop(record.id)
+        self.cache.drop(record.id)
 
     def _model(self, record: Record) -> Model:
-        model = self._cache.get(record.id)
+        model = self.cache.get(record.id)
         if model is None:
             model = load_model(self._blobs.path(record.blob))
             model.classifier.warm_up()
-            self._cache.put(record.id, model)
+            self.cache.put(record.id, model)
         return model
 
 
-def _summary(record: Record) -> ModelSummary:
+def _summary(record: Record, aliases: list[Record]) -> ModelSummary:
     return ModelSummary(
-        id=record.id, name=record.name, version=record.version, created_at=record.created_at, **record.summary
+        aliases=[each.alias for each in aliases if each.model_id == record.id],
+        id=record.id,
+        name=record.name,
+        version=record.version,
+        created_at=record.created_at,
+        **record.summary,
     )

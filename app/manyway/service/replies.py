@@ -72,9 +72,17 @@ class ModelSummary(BaseModel):
     id: str
     name: str | None
     version: int | None
+    aliases: list[str]
     strategy: str
     accuracy: float | None
     created_at: datetime
+
+
+class AliasChange(BaseModel):
+    name: str
+    alias: str
+    model_id: str | None = Field(description="What the alias means now.")
+    previous: str | None = Field(description="What it meant before.")
 
 
 class ResolvedSpec(TrainSpec):

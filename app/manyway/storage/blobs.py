@@ -2,14 +2,16 @@
 
 import os
 import secrets
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+HeldKeys = Callable[[], Collection[str]]
+
 
 class Blobs:
-    def __init__(self, folder: Path) -> None:
-        self._stored = folder / "blobs"
+    def __init__(self, folder: Path, subfolder: str = "blobs") -> None:
+        self._stored = folder / subfolder
         self._scratch = folder / "scratch"
         self._stored.mkdir(exist_ok=True)
         self._scratch.mkdir(exist_ok=True)
@@ -26,22 +28,33 @@ class Blobs:
 
     def put(self, scratch: Path) -> str:
         """Make a finished scratch file durable, and return its key."""
-        _sync(scratch)
-        scratch.rename(self.path(scratch.name))
-        _sync(self._stored)
+        sync(scratch)
+        scratch.rename(self._stored / scratch.name)
+        sync(self._stored)
         return scratch.name
 
     def path(self, key: str) -> Path:
         return self._stored / key
 
     def delete(self, key: str) -> None:
-        self.path(key).unlink(missing_ok=True)
+        (self._stored / key).unlink(missing_ok=True)
 
-    def sweep(self, keep: Collection[str]) -> None:
-        """Remove what a crash left behind. Nothing may be writing meanwhile."""
-        for path in [*self._scratch.iterdir(), *self._stored.iterdir()]:
+    def sweep(self, held: HeldKeys) -> None:
+        """Remove what a crash left behind. This server may not be writing meanwhile."""
+        keep = held()
+        for path in self._scratch.iterdir():
+            path.unlink()
+        for path in self._stored.iterdir():
             if path.name not in keep:
                 path.unlink()
+
+    def tidy(self, held: HeldKeys) -> None:
+        """Called every few seconds. A lone server leaves nothing to tidy."""
+
+    def check(self) -> None:
+        """Raises unless a blob could be stored."""
+        with self.scratch() as path:
+            path.write_bytes(bytes(4096))
 
 
 def write_secret(path: Path, text: str) -> None:
@@ -49,12 +62,12 @@ def write_secret(path: Path, text: str) -> None:
     draft = path.with_suffix(".draft")
     draft.touch(mode=0o600)
     draft.write_text(text)
-    _sync(draft)
+    sync(draft)
     draft.rename(path)
-    _sync(path.parent)
+    sync(path.parent)
 
 
-def _sync(path: Path) -> None:
+def sync(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

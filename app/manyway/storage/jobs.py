@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import ColumnElement, insert, select, update
+from sqlalchemy import ColumnElement, func, insert, select, true, update
 from sqlalchemy.exc import IntegrityError
 
 from manyway.errors import NotFound
@@ -19,7 +19,6 @@ from manyway.storage.models import ModelRecords
 from manyway.storage.schema import jobs
 from manyway.storage.store import Change, Store
 
-LEASE_SECONDS = 30.0
 MAX_CRASHES = 3
 
 
@@ -31,10 +30,12 @@ class NewJob:
     dataset_id: str | None = None
     idempotency_key: str | None = None
     fingerprint: str | None = None
+    memory_bytes: int = 0  # that it needs at least
 
 
 class JobRecords:
-    def __init__(self, store: Store, models: ModelRecords) -> None:
+    def __init__(self, store: Store, models: ModelRecords, lease_seconds: float) -> None:
+        self._lease_seconds = lease_seconds
         self._store = store
         self._models = models
 
@@ -63,28 +64,33 @@ class JobRecords:
         query = select(jobs) if status is None else select(jobs).where(jobs.c.status == status)
         return self._store.database.page(jobs, query, limit, cursor)
 
-    def claim(self) -> Record | None:
-        """Start an attempt at the oldest queued job, if there is one."""
+    def count(self, status: str) -> int:
+        [(count,)] = self._store.database.all(select(func.count()).where(jobs.c.status == status))
+        return count
+
+    def claim(self, free_bytes: int | None = None) -> Record | None:
+        """Start an attempt at the oldest queued job, if there is one and it fits in `free_bytes`."""
         queued = jobs.c.status == "queued"
         oldest = select(jobs.c.id).where(queued).order_by(jobs.c.position).limit(1)
         now = time.time()
         claimed = (
             update(jobs)
             .where(queued, jobs.c.id == oldest.with_for_update(skip_locked=True).scalar_subquery())
+            .where(true() if free_bytes is None else jobs.c.memory_bytes <= free_bytes)
             .values(
                 status="running",
                 attempt=jobs.c.attempt + 1,
                 server_id=self._store.server_id,
-                lease_ends_at=now + LEASE_SECONDS,
+                lease_ends_at=now + self._lease_seconds,
                 started_at=now,
             )
         )
         with self._store.change() as change:
             return change.sql.execute(claimed.returning(jobs)).first()
 
-    def renew(self, job: Record, progress: float) -> bool:
+    def renew(self, job: Record, **values: float) -> bool:
         """Extend the lease; false if the attempt is no longer wanted."""
-        return self._update(job, progress=progress, lease_ends_at=time.time() + LEASE_SECONDS)
+        return self._update(job, lease_ends_at=time.time() + self._lease_seconds, **values)
 
     def succeed(self, job: Record, model_file: Path, summary: dict[str, Any]) -> None:
         blob = self._store.blobs.put(model_file)
@@ -137,7 +143,7 @@ def _still_running(job: Record) -> ColumnElement[bool]:
 
 
 def _hold_inputs(change: Change, job: NewJob, new_blob: str | None) -> None:
-    for role, blob in job.inputs.items():
+    for role, blob in sorted(job.inputs.items(), key=lambda pair: pair[1]):  # One order: no deadlock.
         if blob == new_blob:
             change.adopt(blob)
         elif not change.hold(blob):
@@ -149,6 +155,6 @@ def _end(change: Change, condition: ColumnElement[bool], **values: Any) -> bool:
     inputs = change.sql.scalar(ended.returning(jobs.c.inputs))
     if inputs is None:
         return False
-    for blob in inputs.values():
+    for blob in sorted(inputs.values()):
         change.release(blob)
     return True

@@ -3,20 +3,21 @@
 import re
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from sqlalchemy import delete, insert, select, text
+from sqlalchemy import ScalarSelect, delete, func, insert, select, text
 
-from manyway.errors import NotFound
+from manyway.errors import Conflict, NotFound
 from manyway.storage.database import Record, RecordPage
-from manyway.storage.ids import is_id, is_name
-from manyway.storage.schema import jobs, models
+from manyway.storage.ids import is_alias, is_id, is_name
+from manyway.storage.schema import aliases, jobs, model_names, models
 from manyway.storage.store import Change, Store
 
 # How long a change made by another server can go unseen.
 REMEMBER_SECONDS = 1.0
+DEFAULT_ALIAS = "production"
 _MAX_REMEMBERED = 10_000
 _VERSION = re.compile(r"[1-9][0-9]{0,8}")
 _NEXT_VERSION = text(
@@ -28,7 +29,7 @@ _NEXT_VERSION = text(
 def model_not_found(reference: str) -> NotFound:
     return NotFound(
         "model_not_found",
-        f"There is no model {reference[:120]!r}. Give an id, name or name@version from GET /models.",
+        f"There is no model {reference[:120]!r}. GET /models lists their ids, names and aliases.",
     )
 
 
@@ -44,17 +45,21 @@ class ModelRecords:
         return record if time.monotonic() < until else None
 
     def get(self, reference: str) -> Record:
-        """The model meant by an id, `name` or `name@version`."""
+        """The model meant by an id, `name`, `name@version` or `name@alias`."""
         with self._meanings:
             record = self.recall(reference)
             if record is None:
-                record = self._find(reference)
-                if record is None:
-                    raise self._explain_missing(reference)
+                record = self.find(reference)
                 if len(self._remembered) >= _MAX_REMEMBERED:
                     self._remembered.clear()
                 self._remembered[reference] = (record, time.monotonic() + REMEMBER_SECONDS)
             return record
+
+    def find(self, reference: str) -> Record:
+        """As `get`, but never from memory."""
+        if (record := self._query(reference)) is None:
+            raise self._explain_missing(reference)
+        return record
 
     def page(self, name: str | None, limit: int, cursor: int | None) -> RecordPage:
         if name is not None and not is_name(name):
@@ -85,15 +90,51 @@ class ModelRecords:
 
     def delete(self, record: Record) -> None:
         with self.change() as change:
+            _lock_name(change, record.name)
+            if held := change.sql.scalar(select(aliases.c.alias).where(aliases.c.model_id == record.id)):
+                raise Conflict(
+                    "model_has_alias",
+                    f"{record.name}@{held} points at this model. Move or delete that alias first.",
+                )
             if change.sql.execute(delete(models).where(models.c.id == record.id)).rowcount:
                 change.release(record.blob)
 
-    def _find(self, reference: str) -> Record | None:
+    def aliases_of(self, model_ids: Collection[str]) -> list[Record]:
+        return self._store.database.all(
+            select(aliases).where(aliases.c.model_id.in_(model_ids)).order_by(aliases.c.alias)
+        )
+
+    def move_alias(self, name: str, alias: str, model_id: str | None) -> str | None:
+        """Point it at a model of that name, or remove it. Gives the model that it meant before."""
+        with self.change() as change:
+            _lock_name(change, name)
+            removed = delete(aliases).where(aliases.c.name == name, aliases.c.alias == alias)
+            previous = change.sql.scalar(removed.returning(aliases.c.model_id))
+            if model_id is not None:
+                if not change.sql.scalar(select(models.c.id).where(models.c.id == model_id)):
+                    raise model_not_found(model_id)
+                change.sql.execute(insert(aliases).values(name=name, alias=alias, model_id=model_id))
+            return previous
+
+    def _query(self, reference: str) -> Record | None:
         name, at, version = reference.partition("@")
         if is_id(reference):
             query = select(models).where(models.c.id == reference)
         elif is_name(name) and not at:
-            query = select(models).where(models.c.name == name).order_by(models.c.version.desc()).limit(1)
+            newest = (
+                select(func.max(models.c.version))
+                .where(models.c.name == name)
+                .correlate(None)
+                .scalar_subquery()
+            )
+            newest_id = (
+                select(models.c.id).where(models.c.name == name, models.c.version == newest).correlate(None)
+            )
+            query = select(models).where(
+                models.c.id == func.coalesce(_meant_by(name, DEFAULT_ALIAS), newest_id.scalar_subquery())
+            )
+        elif is_name(name) and is_alias(version):
+            query = select(models).where(models.c.id == _meant_by(name, version))
         elif is_name(name) and _VERSION.fullmatch(version):
             query = select(models).where(models.c.name == name, models.c.version == int(version))
         else:
@@ -111,3 +152,14 @@ class ModelRecords:
                 f"Model {reference!r} is still being trained. Wait for it with GET /jobs/{job.id}?wait=60.",
             )
         return model_not_found(reference)
+
+
+def _meant_by(name: str, alias: str) -> ScalarSelect:
+    return (
+        select(aliases.c.model_id).where(aliases.c.name == name, aliases.c.alias == alias).scalar_subquery()
+    )
+
+
+def _lock_name(change: Change, name: str | None) -> None:
+    """So that servers change the aliases and models of one name in turn."""
+    change.sql.execute(select(model_names).where(model_names.c.name == name).with_for_update())

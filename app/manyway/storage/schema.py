@@ -1,6 +1,18 @@
 """The SQL tables as they stand after the last migration. Times are seconds since the epoch."""
 
-from sqlalchemy import JSON, Column, Double, Index, Integer, MetaData, String, Table, UniqueConstraint
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    String,
+    Table,
+    UniqueConstraint,
+)
 
 REVISION = "0001"
 
@@ -35,6 +47,7 @@ jobs = Table(
     Column("dataset_id", String),
     Column("spec", JSON, nullable=False),
     Column("inputs", JSON, nullable=False),
+    Column("memory_bytes", BigInteger, nullable=False),
     Column("idempotency_key", String, unique=True),
     Column("fingerprint", String),
     Column("status", String, nullable=False),
@@ -71,3 +84,14 @@ model_names = Table(
     Column("name", String, primary_key=True),
     Column("last_version", Integer, nullable=False),
 )
+
+aliases = Table(
+    "aliases",
+    metadata,
+    Column("name", String, primary_key=True),
+    Column("alias", String, primary_key=True),
+    Column("model_id", String, ForeignKey("models.id"), nullable=False),
+)
+
+# One row. Shared blobs are kept under this id, so that no other database can take them for leftovers.
+identity = Table("identity", metadata, Column("id", String, primary_key=True))

@@ -15,9 +15,11 @@ from pathlib import Path
 from sqlalchemy import Connection, delete, insert, select, update
 
 from manyway.errors import Conflict
+from manyway.settings import Settings
 from manyway.storage.blobs import Blobs, write_secret
 from manyway.storage.database import Database
-from manyway.storage.schema import blobs
+from manyway.storage.schema import blobs, identity
+from manyway.storage.shared_blobs import SharedBlobs
 
 
 @dataclass
@@ -48,18 +50,26 @@ class Change:
 
 
 class Store:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder.resolve()
+    def __init__(self, settings: Settings) -> None:
+        self.folder = settings.data_dir.resolve()
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with ExitStack() as resources:
             resources.enter_context(_locked(self.folder))
-            self.database = Database(self._database_path())
+            self.database = Database(settings.database_url or self._database_path())
             resources.callback(self.database.close)
             self.database.migrate()
-            self.blobs = Blobs(self.folder)
-            self.blobs.sweep(keep={record.key for record in self.database.all(select(blobs.c.key))})
             self.server_id, _ = self.token("server-id")
+            self.blobs = self._shared_blobs(settings) if settings.storage_url else Blobs(self.folder)
+            self.blobs.sweep(self.held_keys)
             self._resources = resources.pop_all()
+
+    def held_keys(self) -> set[str]:
+        return {record.key for record in self.database.all(select(blobs.c.key))}
+
+    def check(self) -> None:
+        """Raises unless the database and the blobs can be used."""
+        self.database.first(select(identity))
+        self.blobs.check()
 
     def close(self) -> None:
         self._resources.close()
@@ -82,10 +92,17 @@ class Store:
             with self.database.transaction() as connection:
                 change = Change(connection)
                 yield change
+                if change.adopted and isinstance(self.blobs, SharedBlobs):
+                    garbage = []  # A commit can succeed and its answer be lost.
             garbage = change.unheld + ([] if change.adopted else garbage)
         finally:
             for key in garbage:
                 self.blobs.delete(key)
+
+    def _shared_blobs(self, settings: Settings) -> Blobs:
+        [(database_id,)] = self.database.all(select(identity))
+        url = f"{str(settings.storage_url).rstrip('/')}/{database_id}"
+        return SharedBlobs(self.folder, url, self.server_id, settings.blob_cache_bytes)
 
     def _database_path(self) -> Path:
         path = self.folder / "manyway.db"

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from manyway.errors import InvalidInput
+from manyway.settings import Limits
 from manyway.spec import ReadOptions
 from manyway.tables.cells import category_key, look_alike, number_readings
 from manyway.tables.formats.arff import read_arff
@@ -23,7 +24,7 @@ from manyway.tables.formats.npz import read_npy, read_npz
 from manyway.tables.formats.source import Source
 from manyway.tables.formats.xlsx import read_xlsx
 from manyway.tables.schema import Schema
-from manyway.tables.table import Column, Table, is_matrix, listed
+from manyway.tables.table import Column, Table, check_shape, is_matrix, listed
 
 READERS: dict[str, Callable[[Source], Iterator[Table]]] = {
     "csv": read_csv,
@@ -69,11 +70,11 @@ def read_table(
     *,
     filename: str | None,
     media_type: str | None,
-    max_bytes: int,
+    limits: Limits,
     expected: Schema | None = None,
 ) -> Table:
-    """`max_bytes` bounds the unpacked size; `expected` is the schema of the model that will read the rows."""
-    (table,) = _read(Source(content, options, max_bytes, expected, None), filename, media_type)
+    """`expected` is the schema of the model that will read the rows."""
+    (table,) = _read(Source(content, options, limits, expected, None), filename, media_type)
     return table if expected else replace(table, warnings=(*table.warnings, *_spelling_warnings(table)))
 
 
@@ -83,12 +84,12 @@ def read_batches(
     *,
     filename: str | None,
     media_type: str | None,
-    max_bytes: int,
+    limits: Limits,
     expected: Schema | None = None,
 ) -> Iterator[Table]:
     """The rows of `read_table`, in order. Each warning comes once; a fault, when its batch is reached."""
     first_row, told = 0, set[str]()
-    for table in _read(Source(content, options, max_bytes, expected, BATCH_BYTES), filename, media_type):
+    for table in _read(Source(content, options, limits, expected, BATCH_BYTES), filename, media_type):
         for start in range(0, table.n_rows, BATCH_ROWS):
             batch = table.slice(start, start + BATCH_ROWS) if table.n_rows > BATCH_ROWS else table
             news = tuple(warning for warning in table.warnings if warning not in told)
@@ -102,6 +103,7 @@ def _read(source: Source, filename: str | None, media_type: str | None) -> Itera
     reader = READERS[source.options.format or _format_of(filename or "", media_type or "")]
     table = None
     for table in reader(source):
+        check_shape(table.n_rows, len(table.columns), source.limits)
         if missing := source.options.missing:
             table = replace(
                 table, columns={name: _blank(each, missing) for name, each in table.columns.items()}

@@ -9,7 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from manyway.engine.machines import Matrix
-from manyway.errors import InvalidInput
+from manyway.errors import InvalidInput, TooLarge
+from manyway.settings import Limits
 
 Column: TypeAlias = pa.ChunkedArray | Matrix
 
@@ -58,6 +59,20 @@ class Table:
 
 def is_matrix(column: Column) -> bool:
     return not isinstance(column, pa.ChunkedArray)
+
+
+def check_shape(n_rows: int, n_columns: int, limits: Limits) -> None:
+    if n_columns > limits.max_columns:
+        raise TooLarge(
+            "too_many_columns",
+            f"The table has {n_columns:,} columns, and MANYWAY_MAX_COLUMNS is {limits.max_columns:,}; "
+            "send fewer, or a matrix in an npz.",
+        )
+    if n_rows > limits.max_rows:
+        raise TooLarge(
+            "too_many_rows",
+            f"The table has {n_rows:,} rows, and MANYWAY_MAX_ROWS is {limits.max_rows:,}; send fewer.",
+        )
 
 
 def position_names(count: int) -> list[str]:

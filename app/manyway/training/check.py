@@ -1,35 +1,25 @@
 """Refusals that need no training. The server runs these, so nothing here imports a solver."""
 
-from dataclasses import dataclass
-
 from manyway.engine.decoders import PLATT_BASED
 from manyway.errors import InvalidInput
+from manyway.settings import Limits
 from manyway.spec import Auto, Method, NoValidation, TestDataset, Validation
 from manyway.training.codebooks import check_code
 from manyway.training.evaluate import LabelledRows, read_labelled_rows
 from manyway.training.examples import Examples, read_examples
 from manyway.training.inputs import TrainingInputs
+from manyway.training.memory import least_memory
 from manyway.training.search.candidates import list_candidates
 from manyway.training.warm_start import check_warm_start
 
-MOST_CLASSES = 5_000  # the report grows with their square
 FEWEST_ROWS_TO_AUDIT = 30
 
 
-@dataclass(frozen=True)
-class CheckedData:
-    examples: Examples
-    test_rows: LabelledRows | None
-
-
-def check_training(inputs: TrainingInputs) -> None:
-    read_checked_data(inputs)
-
-
-def read_checked_data(inputs: TrainingInputs) -> CheckedData:
+def check_training(inputs: TrainingInputs, limits: Limits) -> int:
+    """Gives the bytes of memory that the job will need at least."""
     spec = inputs.spec
     examples = read_examples(spec, inputs.table)
-    _check_class_count(examples)
+    _check_class_count(examples, limits.max_classes)
     if spec.is_search and isinstance(spec.validation, NoValidation):
         raise InvalidInput(
             "needs_validation",
@@ -38,29 +28,41 @@ def read_checked_data(inputs: TrainingInputs) -> CheckedData:
         )
     if not isinstance(spec.strategy, Auto):
         for method in list_candidates(spec.strategy):
-            _check_method(method, examples, spec.validation)
+            check_code(method, examples.classes, limits.max_machines)
+            _check_decoder(method, spec.validation)
     if spec.privacy:
         _check_privacy(inputs, examples)
     if inputs.warm_start is not None:
         check_warm_start(inputs.warm_start, examples, spec.preprocess.scale)
-    if not isinstance(spec.validation, TestDataset):
-        return CheckedData(examples, None)
+    read_test_rows(inputs, examples)
+    needed = least_memory(spec, examples)
+    if limits.max_job_memory_bytes and needed > limits.max_job_memory_bytes:
+        raise InvalidInput(
+            "out_of_memory",
+            f"This job needs at least {needed / 1e6:,.0f} MB of memory, and MANYWAY_MAX_JOB_MEMORY_BYTES "
+            f"allows {limits.max_job_memory_bytes / 1e6:,.0f} MB. Train on fewer rows or columns.",
+        )
+    return needed
+
+
+def read_test_rows(inputs: TrainingInputs, examples: Examples) -> LabelledRows | None:
+    validation = inputs.spec.validation
+    if not isinstance(validation, TestDataset):
+        return None
     assert inputs.test_table is not None
     try:
-        test_rows = read_labelled_rows(
-            inputs.test_table, examples.schema, examples.target, examples.classes, spec.validation.label_map
+        return read_labelled_rows(
+            inputs.test_table, examples.schema, examples.target, examples.classes, validation.label_map
         )
     except InvalidInput as error:
         raise InvalidInput(error.code, f"In the test dataset: {error.detail}") from error
-    return CheckedData(examples, test_rows)
 
 
-def _check_class_count(examples: Examples) -> None:
-    n_classes = len(examples.classes)
-    if n_classes > MOST_CLASSES:
+def _check_class_count(examples: Examples, most: int) -> None:
+    if (n_classes := len(examples.classes)) > most:
         raise InvalidInput(
             "too_many_classes",
-            f"The target {examples.target!r} has {n_classes} classes, and the limit is {MOST_CLASSES}; "
+            f"The target {examples.target!r} has {n_classes} classes, and MANYWAY_MAX_CLASSES is {most}; "
             "merge some or choose another column.",
         )
 
@@ -75,8 +77,7 @@ def _check_privacy(inputs: TrainingInputs, examples: Examples) -> None:
         )
 
 
-def _check_method(method: Method, examples: Examples, validation: Validation) -> None:
-    check_code(method, examples.classes)
+def _check_decoder(method: Method, validation: Validation) -> None:
     decoder = getattr(method, "decoder", None)
     if decoder in PLATT_BASED and isinstance(validation, NoValidation):
         raise InvalidInput(

@@ -11,7 +11,6 @@ from manyway.engine.problem import Problem
 from manyway.errors import InvalidInput
 from manyway.spec import CrammerSinger, Ecoc, Label, Logistic, Method, OneVsOne, OneVsRest, Softmax
 
-MOST_MACHINES = 50_000
 TREES_IN_FOREST = 3
 
 
@@ -33,21 +32,26 @@ def choose_decoder(method: Method, n_classes: int, seed: int, problem: Callable[
     return Decoder(method.decoder or "margin", codebook, log_odds=isinstance(method.learner, Logistic))
 
 
-def check_code(method: Method, classes: Sequence[Label]) -> None:
+def count_machines(method: Method, n_classes: int) -> int:
+    """At most."""
+    return n_classes if isinstance(method, Softmax | CrammerSinger) else _length(method, n_classes)
+
+
+def check_code(method: Method, classes: Sequence[Label], most_machines: int) -> None:
     if isinstance(method, Softmax | CrammerSinger):
         return
     encoder, n_classes = _encoder(method), len(classes)
     length = _length(method, n_classes)
-    if length > MOST_MACHINES:
+    if length > most_machines:
         raise InvalidInput(
             "too_many_machines",
             f"`{encoder}` for {n_classes} classes needs {f'{length:,}' if length < 1e15 else 'over 10^15'} "
-            f"machines, and the limit is {MOST_MACHINES:,}; use `one_vs_rest` or a random code.",
+            f"machines, and MANYWAY_MAX_MACHINES is {most_machines:,}; use `one_vs_rest` or a random code.",
         )
     is_pairs = encoder == "one_vs_one" or n_classes == 2
     is_one_vs_rest = encoder == "one_vs_rest" or n_classes == 2
     if isinstance(method, Ecoc) and method.code_length is not None:
-        _check_length(length, n_classes, encoder)
+        _check_length(length, n_classes, encoder, most_machines)
     if isinstance(method, Ecoc) and method.codebook is not None:
         codebook = _checked_codebook(method.codebook, classes)
         is_pairs |= bool((np.abs(codebook).sum(axis=1) == 2).all())
@@ -84,9 +88,9 @@ def _length(method: OneVsRest | OneVsOne | Ecoc, n_classes: int) -> int:
     }.get(_encoder(method), TREES_IN_FOREST * n_classes)
 
 
-def _check_length(length: int, n_classes: int, encoder: str) -> None:
+def _check_length(length: int, n_classes: int, encoder: str, most_machines: int) -> None:
     shortest = encoders.shortest_length(n_classes)
-    longest = min(encoders.count_distinct_rows(n_classes, encoder == "random_sparse"), MOST_MACHINES)
+    longest = min(encoders.count_distinct_rows(n_classes, encoder == "random_sparse"), most_machines)
     if not shortest <= length <= longest:
         raise InvalidInput(
             "invalid_code_length",

@@ -48,17 +48,18 @@ class Workbench:
     scale: Scale
     splits: list[Split]
     fronts: dict[int | None, Front] = field(default_factory=dict)  # by split, if fitted beforehand
-    _kept: dict[int | None, Prepared] = field(default_factory=dict)
+    _kept: dict[int | None, Prepared] = field(default_factory=dict, init=False)
 
     def prepared(self, split: int | None = None) -> Prepared:
         """All that comes before the machines, for a split or for all rows."""
-        if split not in self._kept:
-            if sum(kept.problem.features.size for kept in self._kept.values()) > CELLS_KEPT:
+        prepared = self._kept.get(split)  # Read once, since a cluster's threads share the bench.
+        if prepared is None:
+            if sum(kept.problem.features.size for kept in list(self._kept.values())) > CELLS_KEPT:
                 self._kept.clear()
-            self._kept[split] = self._prepare(
+            prepared = self._kept[split] = self._prepare(
                 None if split is None else self.splits[split], self.fronts.get(split)
             )
-        return self._kept[split]
+        return prepared
 
     def whole_problem(self) -> Problem:
         return self.prepared().problem

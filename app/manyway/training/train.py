@@ -7,9 +7,9 @@ from manyway.model.report import FitReport
 from manyway.spec import Auto, AutoValidation, CrammerSinger, Holdout, Method, Scale, Softmax, TrainSpec
 from manyway.tables.table import listed
 from manyway.training.audit import audit
-from manyway.training.check import read_checked_data
+from manyway.training.check import read_test_rows
 from manyway.training.evaluate import assess_test_rows, assess_training_rows
-from manyway.training.examples import Examples
+from manyway.training.examples import Examples, read_examples
 from manyway.training.executor import Executor, Progress
 from manyway.training.fitting import FinalTask, Workbench, fit_final
 from manyway.training.held_out import Trial, describe_codebook
@@ -28,10 +28,11 @@ RARE_CLASS_ROWS = 5
 
 
 def train(inputs: TrainingInputs, executor: Executor, progress: Progress) -> Model:
+    """The inputs must have passed `check_training`."""
     spec = inputs.spec
     clock = Clock(spec.time_limit if spec.is_search else None, progress)
-    data = read_checked_data(inputs)
-    examples, row_hashes = data.examples, data.examples.features.row_hashes()
+    examples = read_examples(spec, inputs.table)
+    row_hashes = examples.features.row_hashes()
     plan = plan_validation(spec.validation, examples, row_hashes, spec.seed)
     bench = Workbench(examples, spec.preprocess.scale, plan.splits if plan else [])
     privacy = None
@@ -57,8 +58,8 @@ def train(inputs: TrainingInputs, executor: Executor, progress: Progress) -> Mod
         examples.classes, examples.schema, classifier, verdict.calibrator, np.sort(row_hashes)
     )
     threads, method = executor.threads(), verdict.recipe.method
-    if data.test_rows:
-        assessment = assess_test_rows(predictor, data.test_rows, threads)
+    if test_rows := read_test_rows(inputs, examples):
+        assessment = assess_test_rows(predictor, test_rows, threads)
     else:
         assessment = verdict.assessment or assess_training_rows(predictor, examples, threads, spec.seed)
     has_code = not isinstance(method, Softmax | CrammerSinger)

@@ -14,10 +14,9 @@ from pyarrow import csv as arrow_csv
 from manyway.errors import InvalidInput
 from manyway.tables.formats.csv_layout import SAMPLE_CHARACTERS, Layout, find_layout
 from manyway.tables.formats.source import Source, whole_records
-from manyway.tables.table import Table, listed, position_names
+from manyway.tables.table import Table, check_shape, listed, position_names
 
 BLOCK_BYTES = 1 << 22
-MOST_COLUMNS = 100_000
 
 
 def read_csv(source: Source) -> Iterator[Table]:
@@ -29,8 +28,7 @@ def read_csv(source: Source) -> Iterator[Table]:
 
 def read_delimited(head: str, rest: Iterator[str], layout: Layout, source: Source) -> Iterator[Table]:
     """A table for each piece of the text, which begins with `head`."""
-    if layout.width > MOST_COLUMNS:
-        raise InvalidInput("too_many_columns", f"A table has at most {MOST_COLUMNS:,} columns; send an npz.")
+    check_shape(0, layout.width, source.limits)
     # With one column, an empty line is a row with an empty cell, and is owed a prediction.
     keep_empty = layout.width == 1 and source.expected is not None
     line = head.count("\n", 0, layout.start) + 1

@@ -61,7 +61,7 @@ def _read_in_bulk(data: bytes, line: int, first_row: int, source: Source) -> Tab
     sample = table_from_rows(rows, None, first_row)
     if any(map(is_matrix, sample.columns.values())) or not isinstance(rows[0], dict):
         return None
-    if len(sample.names) * data.count(b"\n") * 8 > source.max_bytes:
+    if len(sample.names) * data.count(b"\n") * 8 > source.limits.max_upload_bytes:
         return None  # rows that are mostly empty have their own limit
     schema = pa.schema({name: sample.cells(name).type for name in sample.names})
     options = arrow_json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error")

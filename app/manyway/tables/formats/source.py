@@ -12,6 +12,7 @@ from typing import BinaryIO
 import pyarrow as pa
 
 from manyway.errors import InvalidInput, TooLarge
+from manyway.settings import Limits
 from manyway.spec import ReadOptions
 from manyway.tables.schema import Schema
 
@@ -31,7 +32,7 @@ UNPACK_BYTES = 1 << 20
 class Source:
     content: Path | bytes
     options: ReadOptions
-    max_bytes: int
+    limits: Limits
     expected: Schema | None
     piece_bytes: int | None  # None asks for the whole file as one table
 
@@ -40,10 +41,8 @@ class Source:
         return len(self.content) if isinstance(self.content, bytes) else self.content.stat().st_size
 
     def check_size(self, size: int) -> None:
-        if size > self.max_bytes:
-            raise TooLarge(
-                "too_large", f"Unpacked, the file is over the limit of {self.max_bytes:,} bytes; send less."
-            )
+        if size > (most := self.limits.max_upload_bytes):
+            raise TooLarge("too_large", f"Unpacked, the file is over the limit of {most:,} bytes; send less.")
 
     def data(self) -> bytes:
         if self._gzipped():

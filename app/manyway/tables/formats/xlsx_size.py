@@ -22,15 +22,16 @@ _SHARED_TEXT = re.compile(rb"""t=["']s["'][^<>]*+>\s*+<(?:\w++:)?v>(\d{1,9})""")
 def check_workbook_size(data: bytes, source: Source) -> None:
     parts = _unpack(data, source)
     sheets = [part for part in parts.values() if b"sheetData" in part]
-    if (n_cells := sum(map(_cells_spanned, sheets))) * BYTES_PER_CELL > source.max_bytes:
+    most_cells = source.limits.max_upload_bytes // BYTES_PER_CELL
+    if (n_cells := sum(map(_cells_spanned, sheets))) > most_cells:
         raise TooLarge(
             "too_large",
-            f"The sheets span {n_cells:,} cells, over the limit of {source.max_bytes // BYTES_PER_CELL:,}; "
+            f"The sheets span {n_cells:,} cells, over the limit of {most_cells:,}; "
             "delete stray cells far from the table, or send a CSV.",
         )
     shared = b"".join(part for name, part in parts.items() if name.lower().endswith("sharedstrings.xml"))
     lengths = dict(enumerate(map(len, re.split(rb"<(?:\w++:)?si\b", shared)[1:])))
-    if max(lengths.values(), default=0) * n_cells > source.max_bytes:
+    if max(lengths.values(), default=0) * n_cells > source.limits.max_upload_bytes:
         source.check_size(
             sum(lengths.get(int(at), 0) for sheet in sheets for at in _SHARED_TEXT.findall(sheet))
         )
@@ -42,7 +43,9 @@ def _unpack(data: bytes, source: Source) -> dict[str, bytes]:
         archive.getinfo("xl/workbook.xml")  # the parser would take other kinds of workbook too
         source.check_size(sum(member.file_size for member in archive.infolist()))
         for member in archive.infolist():
-            member.file_size = source.max_bytes + 1  # the parser does not stop at the declared size either
+            member.file_size = (
+                source.limits.max_upload_bytes + 1
+            )  # the parser does not stop at the declared size either
             with archive.open(member) as file:
                 pieces = []
                 while piece := file.read(UNPACK_BYTES):

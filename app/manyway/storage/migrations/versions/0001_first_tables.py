@@ -1,7 +1,9 @@
 """Create the tables for blobs, datasets, jobs and models."""
 
+import secrets
+
 from alembic import op
-from sqlalchemy import JSON, Column, Double, Index, Integer, String, UniqueConstraint
+from sqlalchemy import JSON, BigInteger, Column, Double, ForeignKey, Index, Integer, String, UniqueConstraint
 
 revision = "0001"
 down_revision = None
@@ -33,6 +35,7 @@ def upgrade() -> None:
         Column("dataset_id", String),
         Column("spec", JSON, nullable=False),
         Column("inputs", JSON, nullable=False),
+        Column("memory_bytes", BigInteger, nullable=False),
         Column("idempotency_key", String, unique=True),
         Column("fingerprint", String),
         Column("status", String, nullable=False),
@@ -65,3 +68,12 @@ def upgrade() -> None:
         Column("name", String, primary_key=True),
         Column("last_version", Integer, nullable=False),
     )
+    op.create_table(
+        "aliases",
+        Column("name", String, primary_key=True),
+        Column("alias", String, primary_key=True),
+        Column("model_id", String, ForeignKey("models.id"), nullable=False),
+    )
+
+    identity = op.create_table("identity", Column("id", String, primary_key=True))
+    op.bulk_insert(identity, [{"id": secrets.token_hex(8)}])
