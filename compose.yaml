@@ -47,7 +47,7 @@ services:
     image: chrislusf/seaweedfs
     restart: unless-stopped
     # It makes the bucket at the first write.
-    command: server -s3 -dir=/data
+    command: server -s3 -dir=/data -master.telemetry=false
     environment:
       AWS_ACCESS_KEY_ID: manyway
       AWS_SECRET_ACCESS_KEY: ${STORE_PASSWORD}
