@@ -6,13 +6,14 @@ from fastapi import FastAPI
 from starlette.types import ASGIApp
 
 from manyway import __version__
-from manyway.api import datasets, jobs, models, operation, predict, transform
+from manyway.api import datasets, exports, inference, jobs, models, operation, predict, transform
 from manyway.api.access import Access
 from manyway.api.metrics import Metrics
 from manyway.api.observer import Observer
 from manyway.api.openapi import PROBLEM_REPLIES, complete
 from manyway.api.problems import install_error_handlers
 from manyway.service.service import Service
+from manyway.web import pages
 
 
 class _Api(FastAPI):
@@ -21,6 +22,7 @@ class _Api(FastAPI):
             title="Manyway",
             summary="Multiclass classification as a service: upload a table, train, predict.",
             version=__version__,
+            docs_url=None,
             redoc_url=None,
             separate_input_output_schemas=False,
             generate_unique_id_function=lambda route: route.name,
@@ -31,9 +33,12 @@ class _Api(FastAPI):
             predict.router,
             transform.router,
             models.router,
+            exports.router,
+            inference.router,
             operation.router,
         ):
             self.include_router(router, responses=PROBLEM_REPLIES)
+        self.include_router(pages.router)
         install_error_handlers(self)
 
     def openapi(self) -> dict[str, Any]:
