@@ -22,7 +22,7 @@ def flatten(root: object) -> tuple[bytes, list[np.ndarray]]:
 
 def rebuild(document: bytes, arrays: Sequence[np.ndarray], allowed: Mapping[str, type]) -> Any:
     """The inverse of `flatten`. Of classes, it builds only those in `allowed`."""
-    return _decode(json.loads(document), arrays, allowed)
+    return _decode(json.loads(document), dict(enumerate(arrays)), allowed)
 
 
 def _encode(value: Any, arrays: list[np.ndarray]) -> Any:
@@ -51,7 +51,7 @@ def _encode_content(value: Any, arrays: list[np.ndarray]) -> Any:
     return {field.name: _encode(getattr(value, field.name), arrays) for field in dataclasses.fields(value)}
 
 
-def _decode(node: Any, arrays: Sequence[np.ndarray], allowed: Mapping[str, type]) -> Any:
+def _decode(node: Any, arrays: dict[int, np.ndarray], allowed: Mapping[str, type]) -> Any:
     if isinstance(node, list):
         return [_decode(item, arrays, allowed) for item in node]
     if not isinstance(node, dict):
@@ -59,12 +59,9 @@ def _decode(node: Any, arrays: Sequence[np.ndarray], allowed: Mapping[str, type]
     kind, content = node["kind"], node["value"]
     match kind:
         case "ndarray":
-            return arrays[content]
+            return arrays.pop(content)  # once each, or a small file could stand for a huge model
         case "csr_array":
-            *parts, shape = _decode(content, arrays, allowed)
-            matrix = sparse.csr_array(tuple(parts), shape=shape)
-            matrix.check_format()  # SciPy's products trust the indices
-            return matrix
+            return _sparse_matrix(*_decode(content, arrays, allowed))
         case "tuple":
             return tuple(_decode(content, arrays, allowed))
         case "dict":
@@ -75,3 +72,20 @@ def _decode(node: Any, arrays: Sequence[np.ndarray], allowed: Mapping[str, type]
     if issubclass(cls, BaseModel):
         return cls.model_validate(content)
     return cls(**{name: _decode(field, arrays, allowed) for name, field in content.items()})
+
+
+def _sparse_matrix(
+    values: np.ndarray, columns: np.ndarray, starts: np.ndarray, shape: tuple[int, int]
+) -> sparse.csr_array:
+    """Products trust the indices, and SciPy's own check passes any row starts that end in 0."""
+    n_rows, n_columns = shape
+    if not (
+        columns.dtype.kind == starts.dtype.kind == "i"
+        and starts.shape == (n_rows + 1,)
+        and starts[0] == 0
+        and values.shape == columns.shape == (starts[-1],)
+        and (starts[1:] >= starts[:-1]).all()
+        and ((columns >= 0) & (columns < n_columns)).all()
+    ):
+        raise ValueError("a fault in the indices of a sparse matrix")
+    return sparse.csr_array((values, columns, starts), shape=shape)

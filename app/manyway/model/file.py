@@ -1,8 +1,10 @@
 """The model file: an uncompressed zip of `format.json`, `model.json` and `arrays/<number>.npy`."""
 
 import json
+import math
 import zipfile
 from pathlib import Path
+from tokenize import TokenError
 from typing import BinaryIO
 
 import numpy as np
@@ -14,6 +16,7 @@ from manyway.errors import InvalidInput
 from manyway.model.calibrator import Calibrator, Curve, Cutoffs
 from manyway.model.classifier import Classifier
 from manyway.model.codec import flatten, rebuild
+from manyway.model.consistency import check_consistency
 from manyway.model.model import Model
 from manyway.model.report import Report
 from manyway.spec import TrainSpec
@@ -37,6 +40,9 @@ _SIGNS_OF_DAMAGE = (
     TypeError,
     AttributeError,
     RuntimeError,
+    ArithmeticError,
+    SyntaxError,  # with the next, from an array's header
+    TokenError,
 )
 
 
@@ -50,19 +56,33 @@ def save_model(model: Model, file: BinaryIO) -> None:
                 np.lib.format.write_array(member, array, allow_pickle=False)
 
 
-def load_model(path: Path) -> Model:
+def load_model(path: Path, *, checked: bool = False) -> Model:
+    """A file from outside must be `checked`: that also proves that its parts fit together."""
     try:
         with zipfile.ZipFile(path) as archive:
-            return _read_model(archive)
+            _check_members(archive, path.stat().st_size)
+            model = _read_model(archive)
+        if checked:
+            check_consistency(model)
+        return model
     except _SIGNS_OF_DAMAGE as error:
         raise InvalidInput(
-            "invalid_model_file", f"This is not a whole Manyway model file ({error}); train the model again."
+            "invalid_model_file",
+            f"This is not a whole Manyway model file ({str(error)[:200]}); export or train the model again.",
         ) from error
 
 
-def _read_model(archive: zipfile.ZipFile) -> Model:
-    if any(member.compress_type != zipfile.ZIP_STORED for member in archive.infolist()):
+def _check_members(archive: zipfile.ZipFile, file_size: int) -> None:
+    members = archive.infolist()
+    if any(member.compress_type != zipfile.ZIP_STORED for member in members):
         raise ValueError("it has compressed members")
+    if sum(max(member.file_size, member.compress_size) for member in members) > file_size:
+        raise ValueError("its members are larger than the file")
+    if not all(0 <= member.header_offset < file_size for member in members):
+        raise ValueError("a member lies outside the file")
+
+
+def _read_model(archive: zipfile.ZipFile) -> Model:
     header = json.loads(archive.read("format.json"))
     if header["version"] > FORMAT_VERSION:
         raise InvalidInput(
@@ -78,5 +98,15 @@ def _read_model(archive: zipfile.ZipFile) -> Model:
 
 
 def _read_array(archive: zipfile.ZipFile, number: int) -> np.ndarray:
-    with archive.open(f"arrays/{number}.npy") as member:
+    entry = archive.getinfo(f"arrays/{number}.npy")
+    with archive.open(entry) as member:
+        if np.lib.format.read_magic(member) != (1, 0):
+            raise ValueError(f"array {number} has an unknown layout")
+        # NumPy allocates what the header declares before it reads.
+        shape, _, dtype = np.lib.format.read_array_header_1_0(member)
+        if dtype.kind not in "biuf":
+            raise ValueError(f"array {number} does not hold numbers")
+        if math.prod(shape) * dtype.itemsize != entry.file_size - member.tell():
+            raise ValueError(f"array {number} is not of the size that it declares")
+        member.seek(0)
         return np.lib.format.read_array(member, allow_pickle=False)
