@@ -2,8 +2,8 @@
 ARG BASE_IMAGE=python:3.12-slim
 
 FROM ${BASE_IMAGE} AS build
-# For example postgres,s3,dask
-ARG EXTRAS=""
+# Any of onnx,postgres,s3,dask
+ARG EXTRAS=onnx
 COPY . /source
 RUN python3 -m venv /opt/manyway && /opt/manyway/bin/pip install --no-cache-dir "/source${EXTRAS:+[$EXTRAS]}"
 

@@ -9,7 +9,7 @@ serve: .venv/compiled
 test: .venv/installed-dev .venv/compiled
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --ignore tests/deep
 
-# These start PostgreSQL, which must be installed, an S3 server and a Dask cluster.
+# These need PostgreSQL and Chromium installed, and start an S3 server and a Dask cluster.
 test-deep: .venv/installed-dev .venv/compiled
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile tests/deep
 

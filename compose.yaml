@@ -3,7 +3,7 @@
 x-manyway: &manyway
   build:
     context: .
-    args: {EXTRAS: "postgres,s3,dask"}
+    args: {EXTRAS: "onnx,postgres,s3,dask"}
   restart: unless-stopped
 
 x-server: &server

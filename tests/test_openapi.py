@@ -16,6 +16,7 @@ OPERATIONS = {
     for path, operations in DOCUMENT["paths"].items()
     for method, operation in operations.items()
 }
+FILES = {("GET /metrics", "200"), ("GET /models/{id}/export", "200")}
 
 
 def validate(value, schema):
@@ -34,8 +35,10 @@ def test_the_file_is_current():
 @pytest.mark.parametrize("name", OPERATIONS)
 def test_replies_are_typed(name):
     for status, reply in OPERATIONS[name]["responses"].items():
-        if status != "204" and (name, status) != ("GET /metrics", "200"):
-            media_type = "application/json" if status.startswith("2") else "application/problem+json"
+        if status != "204" and (name, status) not in FILES:
+            media_type = (
+                "application/json" if status.startswith("2") or "/v2" in name else "application/problem+json"
+            )
             assert named_schema(reply["content"][media_type]["schema"])["properties"]
 
 

@@ -34,7 +34,10 @@ def test_curl_lines_lead_to_the_promised_prediction(tmp_path):
             encoding="utf-8",
             timeout=300,
         )
+        [example] = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "serving.md").read_text(), re.DOTALL)
+        exec(example.replace("localhost:8000", server.url.removeprefix("http://")), names := {})
 
+    assert names["label"] == "Gentoo"
     job, prediction, metrics = split_json(output)
     assert job["status"] == "succeeded"
     assert f'`"labels": {json.dumps(prediction["labels"])}`' in README

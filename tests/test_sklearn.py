@@ -12,23 +12,12 @@ from manyway.sklearn import ManywayClassifier
 from tests.training.jobs import blobs
 
 MATRIX, LABELS = blobs(separation=3)
-OTHER_FOLDS = {
-    f"check_sample_weight_equivalence_on_{kind}_data": "Validation draws other folds from repeated rows."
-    for kind in ("dense", "sparse")
-}
 
 
-def test_every_check_passes_without_validation():
-    strategy = {"type": "one_vs_rest", "learner": {"tol": 1e-14}}
-    estimator = ManywayClassifier(strategy, validation="none")
-    results = check_estimator(estimator, on_skip=None)
-    assert {result["check_name"] for result in results if result["status"] == "passed"} > set(OTHER_FOLDS)
-
-
-@pytest.mark.parametrize("strategy", ["auto", "softmax"])
-def test_the_checks_pass_with_validation(strategy):
-    results = check_estimator(ManywayClassifier(strategy), expected_failed_checks=OTHER_FOLDS, on_skip=None)
-    assert sum(result["status"] == "passed" for result in results) > 50
+@pytest.mark.parametrize("strategy", ["auto", "one_vs_rest"])
+def test_every_check_passes(strategy):
+    results = check_estimator(ManywayClassifier(strategy), on_skip=None)
+    assert sum(result["status"] == "passed" for result in results) > 45
 
 
 def test_it_is_searched_in_a_pipeline():
@@ -48,17 +37,18 @@ def test_labels_keep_their_type_and_order(names):
     np.testing.assert_array_equal(fitted.classes_[fitted.predict_proba(MATRIX).argmax(axis=1)], predicted)
 
 
-def test_a_frame_may_have_categories_and_columns_called_y_and_weight():
+def test_a_frame_may_have_categories_and_a_column_called_y():
     frame = pd.DataFrame({"y": np.array(["a", "b", "c"])[LABELS], "weight": MATRIX[::-1, 0]})
-    fitted = ManywayClassifier("softmax").fit(frame, LABELS, sample_weight=np.ones(150))
+    fitted = ManywayClassifier("softmax").fit(frame, LABELS)
     assert fitted.score(frame, LABELS) == 1
 
 
 def test_weights_tilt_the_answers():
     noise = np.random.default_rng(0).normal(size=(150, 2))
-    by_row = ManywayClassifier("softmax").fit(noise, LABELS, sample_weight=1 + 50 * (LABELS == 2))
+    frame = pd.DataFrame({"x": noise[:, 0], "w": 1 + 50 * (LABELS == 2)})
+    by_row = ManywayClassifier("softmax", weight="w").fit(frame, LABELS)
     by_class = ManywayClassifier("softmax", class_weight={np.int64(1): 50}).fit(noise, LABELS)
-    assert set(by_row.predict(noise)) == {2} and set(by_class.predict(noise)) == {1}
+    assert set(by_row.predict(frame)) == {2} and set(by_class.predict(noise)) == {1}
 
 
 @pytest.mark.parametrize("container", [np.array, sparse.csc_matrix, pd.DataFrame])

@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-import pyarrow as pa
 
 from manyway.errors import InvalidInput
 from manyway.extras import require_extra
@@ -59,6 +58,7 @@ class ManywayClassifier(ClassifierMixin, BaseEstimator):
         preprocess: Any = None,
         validation: Any = "auto",
         class_weight: Any = None,
+        weight: str | None = None,
         privacy: Any = None,
         time_limit: float | None = None,
         random_state: int | None = 0,
@@ -68,6 +68,7 @@ class ManywayClassifier(ClassifierMixin, BaseEstimator):
         self.preprocess = preprocess
         self.validation = validation
         self.class_weight = class_weight
+        self.weight = weight
         self.privacy = privacy
         self.time_limit = time_limit
         self.random_state = random_state
@@ -78,7 +79,7 @@ class ManywayClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.sparse = tags.input_tags.allow_nan = True
         return tags
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any) -> Self:
         """A DataFrame may hold categories, dates and text; any other `X` holds numbers."""
         validate_data(self, X, y, skip_check_array=True)
         self._of_frame = is_frame(X)
@@ -92,10 +93,7 @@ class ManywayClassifier(ClassifierMixin, BaseEstimator):
         with _as_value_error():
             table = table_of_frame(X) if self._of_frame else table_of_matrix(X)
             table, target = _with_column(table, "y", column_of_values(y.tolist(), "y"))
-            weight = None
-            if sample_weight is not None:
-                table, weight = _with_column(table, "weight", _weights(sample_weight, len(y)))
-            inputs = TrainingInputs(self._spec(target, weight), table)
+            inputs = TrainingInputs(self._spec(target), table)
             check_training(inputs, Limits())
             # The model orders and spells its classes by its own rules.
             positions = read_labels(table, target).codes[first_rows]
@@ -123,13 +121,13 @@ class ManywayClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self, "model_")
         self.model_.save(path)
 
-    def _spec(self, target: str, weight: str | None) -> TrainSpec:
+    def _spec(self, target: str) -> TrainSpec:
         class_weight = self.class_weight
         if isinstance(class_weight, dict):
             class_weight = {cell_text(np.asarray(label).item()): by for label, by in class_weight.items()}
         spec = TrainSpec(
             target=target,
-            weight=weight,
+            weight=self.weight,
             strategy=self.strategy,
             preprocess=self.preprocess or {},
             validation=self.validation,
@@ -158,15 +156,6 @@ def _with_column(table: Table, name: str, column: Any) -> tuple[Table, str]:
     while name in table.columns:
         name += "_"
     return replace(table, columns=table.columns | {name: column}), name
-
-
-def _weights(sample_weight: Any, n_rows: int) -> pa.ChunkedArray:
-    weights = np.asarray(sample_weight, np.float64)
-    if weights.shape not in ((), (n_rows,)):
-        raise ValueError(f"sample_weight has the shape {weights.shape}; give one weight for each row.")
-    if not weights.any():
-        raise ValueError("Every sample weight is zero; raise some.")
-    return pa.chunked_array([np.full(n_rows, weights)])
 
 
 @contextmanager

@@ -49,12 +49,14 @@ def test_the_predict_key_only_predicts_on_rows_that_it_sends(tmp_path):
         client.headers["Authorization"] = "Bearer narrow"
         assert client.post("/predict", json={"model": model, "rows": [[6]]}).json()["labels"] == ["b"]
         assert client.post(f"/predict?model={model}", content=b"6\n").json()["labels"] == ["b"]
+        tensor = {"name": "X", "datatype": "FP32", "shape": [1, 1], "data": [6]}
+        assert client.post(f"/v2/models/{model}/infer", json={"inputs": [tensor]}).status_code == 200
         for reply in (
             client.post("/predict", json={"model": model, "dataset": dataset}),
             client.post("/train", json=TINY),
             client.post(f"/models/{model}/transform", json={"rows": [[6]]}),
             client.delete(f"/models/{model}"),
-            *map(client.get, ["/models", "/metrics", f"/datasets/{dataset}", f"/models/{model}/parameters"]),
+            *map(client.get, ["/models", "/metrics", f"/datasets/{dataset}", f"/models/{model}/export"]),
         ):
             assert (reply.status_code, reply.json()["code"]) == (403, "predict_only")
 

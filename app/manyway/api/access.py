@@ -4,15 +4,19 @@ import hmac
 import re
 from functools import lru_cache
 
+from fastapi import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from manyway.api.problems import error_response
+from manyway.api.problems import handle_error
 from manyway.errors import Forbidden, ManywayError, Unauthorized
 from manyway.settings import is_loopback
 
 # These hold no user data, and a probe or a browser's address bar cannot send a key.
-OPEN_PATHS = frozenset({"/health", "/ready", "/docs", "/openapi.json"})
+OPEN_PATHS = frozenset(
+    {"/health", "/ready", "/v2/health/live", "/v2/health/ready", "/", "/docs", "/openapi.json"}
+)
 PREDICT_ONLY = "manyway.predict_only"  # in a request's scope
+_PREDICTION = re.compile(r"/predict|/v2/models/.+/infer")
 _HOST = re.compile(r"(?:\[(.+)\]|([^:]+))(?::\d*)?")
 
 
@@ -21,11 +25,15 @@ class Access:
         self._app, self._key, self._predict_key = app, key, predict_key
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "http" and scope["path"] not in OPEN_PATHS:
+        if (
+            scope["type"] == "http"
+            and scope["path"] not in OPEN_PATHS
+            and not scope["path"].startswith("/static/")
+        ):
             try:
                 (self._check_key if self._key else _check_local)(scope)
             except ManywayError as refusal:
-                return await error_response(refusal)(scope, receive, send)
+                return await (await handle_error(Request(scope), refusal))(scope, receive, send)
         return await self._app(scope, receive, send)
 
     def _check_key(self, scope: Scope) -> None:
@@ -38,7 +46,7 @@ class Access:
             return
         if not is_for_predicting:
             raise Unauthorized("unauthorized", "Send this server's API key as Authorization: Bearer KEY.")
-        if (scope["method"], scope["path"]) != ("POST", "/predict"):
+        if scope["method"] != "POST" or not _PREDICTION.fullmatch(scope["path"]):
             raise only_predicts()
         scope[PREDICT_ONLY] = True
 

@@ -70,6 +70,14 @@ PREDICT_REQUESTS: dict[str, Any] = {
 
 TRANSFORM_REQUESTS: dict[str, Any] = {"rows": {"rows": [_ROW]}, "dataset": {"dataset": _DATASET_ID}}
 
+INFER_REQUESTS: dict[str, Any] = {
+    "one_tensor": {
+        "inputs": [
+            {"name": "X", "datatype": "BYTES", "shape": [1, len(_ROW)], "data": list(map(str, _ROW.values()))}
+        ]
+    }
+}
+
 PREDICTION: dict[str, Any] = {
     "model_id": _MODEL_ID,
     "classes": ["Adelie", "Chinstrap", "Gentoo"],

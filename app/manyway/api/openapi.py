@@ -7,12 +7,21 @@ from pydantic.json_schema import models_json_schema
 
 from manyway.api import examples, model_examples
 from manyway.api.access import OPEN_PATHS
-from manyway.api.problems import MEDIA_TYPE
+from manyway.api.problems import MEDIA_TYPE, ProtocolError
+from manyway.api.tensors import InferRequest
 from manyway.service.replies import Problem
 from manyway.spec import LabelledDataset, PredictRequest, RowsRequest, TrainRequest
 
 _REFERENCE = "#/components/schemas/{model}"
-_REFERENCED: list[type[BaseModel]] = [TrainRequest, PredictRequest, RowsRequest, LabelledDataset, Problem]
+_REFERENCED: list[type[BaseModel]] = [
+    TrainRequest,
+    PredictRequest,
+    RowsRequest,
+    LabelledDataset,
+    InferRequest,
+    Problem,
+    ProtocolError,
+]
 _BINARY = {"type": "string", "format": "binary"}
 
 FILE_CONTENT: dict[str, Any] = {
@@ -59,6 +68,12 @@ def complete(document: dict[str, Any]) -> dict[str, Any]:
     document["security"] = [{"key": []}, {}]
     for path in OPEN_PATHS & document["paths"].keys():
         document["paths"][path]["get"]["security"] = []
+    for path, operations in document["paths"].items():
+        for operation in operations.values() if path.startswith("/v2") else ():
+            for status in PROBLEM_REPLIES:
+                operation["responses"][status]["content"] = {
+                    "application/json": {"schema": _schema(ProtocolError)}
+                }
     for path, example in model_examples.REPLIES_BY_PATH.items():
         document["paths"][path]["get"]["responses"]["200"]["content"]["application/json"]["example"] = example
     return document

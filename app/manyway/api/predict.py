@@ -75,7 +75,7 @@ def _answer_json(body: JsonBody, predictions: Predictions, own_rows_only: bool) 
             raise only_predicts()
         return predictions.of_request(request.model, request)
     request, matrix = parsed
-    return predictions.of_matrix(request.model, matrix, request)
+    return predictions.of_rows(request.model, matrix, request)
 
 
 class PredictShortcut:

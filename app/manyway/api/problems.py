@@ -6,6 +6,7 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
@@ -29,12 +30,14 @@ _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "10"}, 503
 logger = logging.getLogger("manyway.requests")
 
 
+class ProtocolError(BaseModel):
+    """What the Open Inference Protocol has in place of a problem document."""
+
+    error: str
+
+
 def problem_response(problem: Problem, headers: Mapping[str, str] | None = None) -> Response:
     return Response(problem.model_dump_json(exclude_none=True), problem.status, headers, MEDIA_TYPE)
-
-
-def error_response(error: ManywayError) -> Response:
-    return problem_response(Problem.of(error.status, error.code, error.detail), _HEADERS.get(error.status))
 
 
 def invalid_fields(faults: Sequence[Mapping[str, Any]]) -> InvalidInput:
@@ -50,23 +53,35 @@ def _sentence(fault: Mapping[str, Any]) -> str:
 
 
 async def handle_error(request: Request, error: Exception) -> Response:
+    problem = _problem(request, error)
+    headers = error.headers if isinstance(error, HTTPException) else _HEADERS.get(problem.status)
+    if request.scope["path"].split("/")[1:2] == ["v2"]:
+        return Response(
+            ProtocolError(error=problem.detail).model_dump_json(), problem.status, headers, "application/json"
+        )
+    return problem_response(problem, headers)
+
+
+def _problem(request: Request, error: Exception) -> Problem:
+    request_id = request.scope.get(REQUEST_ID)
     if isinstance(error, RequestValidationError):
         error = invalid_fields(error.errors())
-    if isinstance(error, RecursionError):  # The parser takes deeper values than Python can walk.
+    if isinstance(error, RecursionError):  # A file's parser takes deeper values than Python can walk.
         error = InvalidInput("invalid_json", "A value is nested too deeply. Send rows of plain cells.")
     if isinstance(error, STORAGE_ERRORS):
-        logger.error("Storage failed", exc_info=error, extra={"request_id": request.scope.get(REQUEST_ID)})
+        logger.error("Storage failed", exc_info=error, extra={"request_id": request_id})
         error = explain_fault(error)
     if isinstance(error, ManywayError):
-        return error_response(error)
+        return Problem.of(error.status, error.code, error.detail)
     if isinstance(error, HTTPException):
         code = "method_not_allowed" if error.status_code == 405 else "route_not_found"
         detail = f"There is no {request.method} {request.scope['path'][:120]!r}. /docs lists the endpoints."
-        return problem_response(Problem.of(error.status_code, code, detail), error.headers)
+        return Problem.of(error.status_code, code, detail)
     if isinstance(error, ClientDisconnect):
-        return problem_response(Problem.of(400, "incomplete_body", "The body broke off. Send it again."))
-    detail = f"The server failed. Its log says why, under the request id {request.scope.get(REQUEST_ID)}."
-    return problem_response(Problem.of(500, "internal_error", detail))
+        return Problem.of(400, "incomplete_body", "The body broke off. Send it again.")
+    return Problem.of(
+        500, "internal_error", f"The server failed. Its log says why, under the request id {request_id}."
+    )
 
 
 def install_error_handlers(app: FastAPI) -> None:

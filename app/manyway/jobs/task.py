@@ -34,7 +34,7 @@ def run_task(
     # The server made the file. Never creating it means that a dying worker cannot leave one behind.
     with Path(task["output"]).open("r+b") as file:
         save_model(model, file)
-    return {"strategy": model.spec.strategy.type, "accuracy": model.report.accuracy}
+    return model.summary
 
 
 def warm_up_training() -> None:

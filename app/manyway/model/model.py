@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from pydantic import BaseModel, Field
@@ -66,6 +67,11 @@ class Model(Predictor):
         """About the memory that the model holds."""
         document, arrays = flatten(self)
         return len(document) + sum(array.nbytes for array in arrays)
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """What lists of models show of it."""
+        return {"strategy": self.spec.strategy.type, "accuracy": self.report.accuracy}
 
     def check_options(self, options: RowOptions) -> None:
         """Options that are not a prediction's ask for the filter's output."""

@@ -1,16 +1,21 @@
 """The stored models. A `reference` is an id, `name`, `name@version` or `name@alias`."""
 
+import io
+import shutil
+from typing import Literal
+
 from manyway.errors import Conflict, NotFound
-from manyway.model.file import load_model
+from manyway.extras import require_extra
+from manyway.model.file import load_model, save_model
 from manyway.model.model import Model, Parameters
 from manyway.model.report import Report
 from manyway.service.cache import ModelCache
-from manyway.service.datasets import Datasets
+from manyway.service.datasets import Datasets, Upload
 from manyway.service.replies import AliasChange, ModelDetails, ModelSummary, Page, ResolvedSpec, page_of
 from manyway.spec import LabelledDataset
 from manyway.storage.blobs import Blobs
 from manyway.storage.database import Record
-from manyway.storage.ids import check_alias
+from manyway.storage.ids import check_alias, check_name, new_id
 from manyway.storage.models import ModelRecords, model_not_found
 from manyway.training.evaluate import evaluate
 
@@ -85,6 +90,31 @@ class Models:
         _, model = self.load(reference)
         _, table = self._datasets.load(data.dataset)
         return evaluate(model, table, data.label_map, self._threads)
+
+    def export(self, reference: str, format: Literal["manyway", "onnx"]) -> tuple[str, bytes]:
+        """The model's id and its file."""
+        record, model = self.load(reference)
+        if format == "manyway":
+            save_model(model, file := io.BytesIO())
+            return record.id, file.getvalue()
+        require_extra("onnx", "onnx")
+        from manyway.model.onnx_export import to_onnx
+
+        return record.id, to_onnx(model)
+
+    def add(self, upload: Upload, name: str | None) -> ModelDetails:
+        if name is not None:
+            check_name(name)
+        with self._blobs.scratch() as path:
+            if isinstance(upload.content, bytes):
+                path.write_bytes(upload.content)
+            else:
+                shutil.copyfile(upload.content, path)
+            summary = load_model(path, checked=True).summary
+            blob, model_id = self._blobs.put(path), new_id("mdl")
+        with self._records.change(blob) as change:
+            self._records.add(change, model_id, name, None, blob, summary)
+        return self.get(model_id)
 
     def delete(self, reference: str) -> None:
         record = self._records.find(reference)

@@ -64,9 +64,11 @@ class Predictions:
         model.check_options(request)
         return _answer_rows(record.id, model, request.rows, request, threads=1)
 
-    def of_matrix(self, reference: str, matrix: np.ndarray, options: RowOptions) -> Iterable[Batch]:
+    def of_rows(
+        self, reference: str, rows: Sequence[Any] | np.ndarray, options: RowOptions
+    ) -> Iterable[Batch]:
         model_id, model = self._load(reference, options)
-        return [_answer_rows(model_id, model, matrix, options, self._threads)]
+        return [_answer_rows(model_id, model, rows, options, self._threads)]
 
     def of_file(
         self, reference: str, upload: Upload, reading: ReadOptions, options: RowOptions

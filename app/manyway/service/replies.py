@@ -88,7 +88,7 @@ class AliasChange(BaseModel):
 class ResolvedSpec(TrainSpec):
     """Fit to be posted to /train again."""
 
-    dataset: str | None = Field(description="Null for inline data, which is not kept.")
+    dataset: str | None = Field(description="Null for inline data, which is not kept, and after an import.")
     name: str | None
 
 

@@ -96,7 +96,7 @@ class JobRecords:
         blob = self._store.blobs.put(model_file)
         with self._models.change(blob) as change:
             if _end(change, _still_running(job), status="succeeded", progress=1.0):
-                self._models.add(change, job, blob, summary)
+                self._models.add(change, job.model_id, job.name, job.dataset_id, blob, summary)
 
     def fail(self, job: Record, status: int, code: str, detail: str) -> None:
         error = {"status": status, "code": code, "detail": detail}

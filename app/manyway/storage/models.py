@@ -74,15 +74,23 @@ class ModelRecords:
             self._remembered.clear()
             yield change
 
-    def add(self, change: Change, job: Record, blob: str, summary: dict[str, Any]) -> None:
+    def add(
+        self,
+        change: Change,
+        model_id: str,
+        name: str | None,
+        dataset_id: str | None,
+        blob: str,
+        summary: dict[str, Any],
+    ) -> None:
         change.adopt(blob)
         change.sql.execute(
             insert(models).values(
-                id=job.model_id,
+                id=model_id,
                 blob=blob,
-                name=job.name,
-                version=change.sql.scalar(_NEXT_VERSION, {"name": job.name}) if job.name else None,
-                dataset_id=job.dataset_id,
+                name=name,
+                version=change.sql.scalar(_NEXT_VERSION, {"name": name}) if name else None,
+                dataset_id=dataset_id,
                 summary=summary,
                 created_at=time.time(),
             )
