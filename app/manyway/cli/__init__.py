@@ -2,10 +2,15 @@
 
 import typer
 
+from manyway.cli.catalogue import export, import_, jobs, metrics, models
+from manyway.cli.predict import predict
 from manyway.cli.serve import serve
+from manyway.cli.train import train
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-app.command()(serve)
+for command in (serve, train, predict, metrics, models, jobs, export):
+    app.command()(command)
+app.command("import")(import_)
 
 
 @app.callback()

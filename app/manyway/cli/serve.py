@@ -1,17 +1,14 @@
 """`manyway serve`."""
 
-import os
 import signal
 import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from pydantic import ValidationError
 
+from manyway.cli.startup import prepare
 from manyway.errors import ManywayError
-from manyway.jobs.cores import available_cores
-from manyway.settings import Settings
 
 
 def serve(
@@ -25,19 +22,7 @@ def serve(
     ] = None,
 ) -> None:
     """Run the service. Each option can also be set as MANYWAY_<OPTION>."""
-    given: dict = {"host": host, "port": port, "data_dir": data_dir, "workers": workers}
-    try:
-        settings = Settings(**{name: value for name, value in given.items() if value is not None})
-    except ValidationError as error:
-        faults = (
-            f"{' '.join(('Invalid setting', *map(str, each['loc'])))}: {each['msg']}."
-            for each in error.errors()
-        )
-        sys.exit("\n".join(faults))
-
-    # Before NumPy loads: fit BLAS and Arrow to the CPU quota, and keep idle threads from spinning.
-    os.environ.setdefault("OMP_NUM_THREADS", str(available_cores()))
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    settings = prepare(host=host, port=port, data_dir=data_dir, workers=workers)
     from manyway.api.server import run_server
     from manyway.storage.faults import STORAGE_ERRORS
 
