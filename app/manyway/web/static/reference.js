@@ -28,7 +28,8 @@ function type(schema = {}) {
 }
 
 function examples(holder) {
-  const named = Object.values(holder.examples ?? {}).map((each) => (Array.isArray(holder.examples) ? { value: each } : each));
+  const named = Object.entries(holder.examples ?? {}).map(([name, each]) =>
+    (Array.isArray(holder.examples) ? { value: each } : { summary: `Example: ${name}`, ...each }));
   return [...named, ...("example" in holder ? [{ value: holder.example }] : [])].map(({ summary, value }) =>
     h("details", {}, h("summary", {}, summary ?? "Example"),
       h("pre", { class: "sample" }, typeof value === "string" ? value : JSON.stringify(value, null, 2))));

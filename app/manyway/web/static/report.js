@@ -30,10 +30,10 @@ export function reportView(model, report) {
       wide(confusion(report)),
       card("Reliability", "On the diagonal, a stated confidence is right that often. Larger dots hold more rows.",
         reliabilityCurve(report.reliability)),
-      perClass(report),
       importance(report.important_columns),
+      wide(perClass(report)),
       report.leaderboard && leaderboard(report),
-      report.most_confused.length > 0 && mistakes(report.most_confused),
+      report.most_confused.length > 0 && wide(mistakes(report.most_confused)),
       report.codebook && wide(codebook(model, report))),
     curl({ path: `/models/${model.id}/metrics` }));
 }
