@@ -107,7 +107,7 @@ def _infer(name: str, reference: str, head: JsonBody, binary: bytes, service: Se
         "predict": {"datatype": _label_type(labels), "shape": [len(labels)], "data": labels},
         "predict_proba": {"datatype": "FP64", "shape": probabilities.shape, "data": probabilities.ravel()},
     }
-    wanted = [output.name for output in asked.outputs or ()] or list(outputs)
+    wanted = [str(output.name) for output in asked.outputs or ()] or list(outputs)
     optional = {"model_version": record.version and str(record.version), "id": asked.id}
     return {
         "model_name": name,
