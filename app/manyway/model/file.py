@@ -56,11 +56,11 @@ def save_model(model: Model, file: BinaryIO) -> None:
                 np.lib.format.write_array(member, array, allow_pickle=False)
 
 
-def load_model(path: Path, *, checked: bool = False) -> Model:
+def load_model(path: Path | str, *, checked: bool = False) -> Model:
     """A file from outside must be `checked`: that also proves that its parts fit together."""
     try:
         with zipfile.ZipFile(path) as archive:
-            _check_members(archive, path.stat().st_size)
+            _check_members(archive, Path(path).stat().st_size)
             model = _read_model(archive)
         if checked:
             check_consistency(model)
