@@ -104,6 +104,13 @@ def test_without_validation_there_is_still_an_audit_on_held_out_rows():
     assert (report.source, report.privacy.rows) == ("training", 120)
 
 
+def test_rows_of_a_class_that_weighs_nothing_are_hidden_too():
+    rows, labels, who = people()
+    labels[::5] = 2
+    model = fit(table_of(rows, labels, who=who), privacy=PRIVACY | {"dimensions": 1}, class_weight={"2": 0})
+    assert outside_adversary(model) < 0.57
+
+
 def test_text_is_filtered_too():
     random = np.random.default_rng(0)
     labels, who = random.integers(2, size=(2, 300))

@@ -68,9 +68,11 @@ def _labelled(bench: Workbench, split: int | None) -> tuple[Problem, Problem]:
     target, private = bench.prepared(split).problem, bench.examples.private
     assert private is not None
     labels = private.codes if split is None else private.codes[bench.splits[split].fitted]
-    counts = target.weights > 0
-    sides = target, replace(target, labels=labels, n_classes=private.n_classes, weights=np.ones(len(labels)))
-    return sides if counts.all() else (sides[0].take(counts), sides[1].take(counts))
+    # Not quite 0, so that any sample of the rows has a mean loss.
+    weights = np.maximum(target.weights, 1e-9 * (target.weights.max() or 1))
+    return replace(target, weights=weights), Problem(
+        target.features, labels, private.n_classes, np.ones(len(labels))
+    )
 
 
 def _default_dimensions(target: Problem, private: Problem) -> int:
