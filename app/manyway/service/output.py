@@ -85,9 +85,9 @@ class Output:
         kept: dict[str, IO[bytes]] = {}
         for batch in batches:
             reply = batch.answers.reply()
-            head = {"model_id": batch.model_id} | {
-                name: reply.pop(name) for name in reply.keys() & {"classes"}
-            }
+            head = {"model_id": batch.model_id}
+            if "classes" in reply:  # A filter's output has none.
+                head["classes"] = reply.pop("classes")
             del reply["warnings"]
             self._extend(lists, {name: _dumps(values) for name, values in reply.items()})
             self._extend(kept, {name: _kept_json(cells) for name, cells in batch.kept.items()})
