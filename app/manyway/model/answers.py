@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -26,7 +25,7 @@ class Filtered:
 class Answers:
     prediction: Prediction
     options: PredictOptions
-    cutoff: float | None  # of the label sets, if `coverage` asks for them
+    members: np.ndarray | None  # (n_rows, n_classes): the label sets, if `coverage` asks for them
     explanations: list[dict[str, Any]] | None
     warnings: list[str]
 
@@ -57,19 +56,18 @@ class Answers:
     @cached_property
     def sets(self) -> list[list[Label]] | None:
         """The likeliest class first."""
-        if self.cutoff is None:
+        if self.members is None:
             return None
-        rows, codes = np.nonzero(self.prediction.members(self.cutoff))
-        names = self.prediction.named(codes[np.lexsort((-self.scores[rows, codes], rows))])
-        bounds = np.searchsorted(rows, np.arange(len(self.scores) + 1)).tolist()
-        return [names[start:end] for start, end in pairwise(bounds)]
+        sizes = self.members.sum(axis=1)
+        likeliest = self.prediction.named(self.prediction.ranking[:, : sizes.max()])
+        return [names[:size] for names, size in zip(likeliest, sizes.tolist(), strict=True)]
 
     def reply(self) -> dict[str, Any]:
         """Ready for orjson, which takes only C-ordered arrays."""
         options = self.options
         reply: dict[str, Any] = {"classes": self.prediction.classes, "labels": self.labels}
         if options.top_k is not None:
-            top = np.argsort(-self.scores, axis=1, kind="stable")[:, : options.top_k]
+            top = self.prediction.ranking[:, : options.top_k]
             reply["top_labels"] = self.prediction.named(top)
             if options.probabilities:
                 reply["top_probabilities"] = np.ascontiguousarray(

@@ -47,6 +47,23 @@ class Cutoffs:
         kept = np.searchsorted(self.ranks, conformal_rank(self.n_rows, coverage), side="right") - 1
         return float(self.probabilities[kept])
 
+    def label_sets(
+        self, probabilities: np.ndarray, coverage: float, cutoffs: np.ndarray | None = None
+    ) -> np.ndarray:
+        """(n_rows, n_classes): which classes are in each row's set. `cutoffs` gives each row its own.
+
+        Where no class reaches the cutoff, the likeliest are taken until their probabilities add up to the
+        coverage. A row keeps those at any higher coverage, so that sets only grow with it.
+        """
+        falling = -np.sort(-probabilities, axis=1)
+        rank = self.ranks[np.searchsorted(self.probabilities, falling[:, 0], side="right") - 1]
+        # The highest coverage at which no class of the row reaches the cutoff.
+        doubted_up_to = 1 - (rank + 1) / (self.n_rows + 1)
+        wanted = np.minimum(coverage, doubted_up_to)[:, None]
+        last = (np.cumsum(falling[:, :-1], axis=1) < wanted).sum(axis=1)
+        least = falling[np.arange(len(last)), last]
+        return probabilities >= np.minimum(self.at(coverage) if cutoffs is None else cutoffs, least)[:, None]
+
 
 @dataclass(frozen=True)
 class Calibrator:

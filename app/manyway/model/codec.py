@@ -1,11 +1,12 @@
-"""Dataclasses of plain values and arrays, to one JSON document and a list of arrays, and back.
+"""Objects to one JSON document and a list of arrays; and back, by way of records that can be upgraded.
 
-Every JSON object in the document is `{"kind": …, "value": …}`, so a user's text is never taken for a tag.
+Every tagged value in the document is `{"kind": …, "value": …}`, so a user's text is never taken for a tag.
 """
 
-import dataclasses
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,65 +14,97 @@ from pydantic import BaseModel
 from scipy import sparse
 
 _SCALARS = (str, int, float, type(None))
+# The kinds whose fields are not tagged.
+_PLAIN_JSON = ("TrainSpec", "Report")
 
 
-def flatten(root: object) -> tuple[bytes, list[np.ndarray]]:
+@dataclass(frozen=True)
+class Part:
+    """How a class is stored. A pydantic model is stored as its JSON, and so lists no keys."""
+
+    kind: str
+    cls: type
+    keys: str = ""  # separated by spaces: `stored_name`, or `stored_name=attribute` where the two differ
+
+    @cached_property
+    def attributes(self) -> dict[str, str]:
+        return {key.partition("=")[0]: key.rpartition("=")[2] for key in self.keys.split()}
+
+
+class Record(dict[str, Any]):
+    """A stored part as plain values and arrays."""
+
+    def __init__(self, kind: str, /, **fields: Any) -> None:
+        super().__init__(fields)
+        self.kind = kind
+
+
+def flatten(root: object, parts: Collection[Part]) -> tuple[bytes, list[np.ndarray]]:
     arrays: list[np.ndarray] = []
-    return json.dumps(_encode(root, arrays), separators=(",", ":")).encode(), arrays
+    document = _encode(root, arrays, {part.cls: part for part in parts})
+    return json.dumps(document, separators=(",", ":")).encode(), arrays
 
 
-def rebuild(document: bytes, arrays: Sequence[np.ndarray], allowed: Mapping[str, type]) -> Any:
-    """The inverse of `flatten`. Of classes, it builds only those in `allowed`."""
-    return _decode(json.loads(document), dict(enumerate(arrays)), allowed)
+def read_records(document: bytes, arrays: Sequence[np.ndarray]) -> Any:
+    return _decode(json.loads(document), dict(enumerate(arrays)))
 
 
-def _encode(value: Any, arrays: list[np.ndarray]) -> Any:
-    if isinstance(value, _SCALARS):
-        return value
-    if isinstance(value, np.generic):
-        return value.item()
-    if isinstance(value, list):
-        return [_encode(item, arrays) for item in value]
-    return {"kind": type(value).__name__, "value": _encode_content(value, arrays)}
+def build(node: Any, parts: Collection[Part]) -> Any:
+    """The objects that records stand for. Of classes, it builds only those of `parts`."""
+    if isinstance(node, list | tuple):
+        return type(node)(item if isinstance(item, _SCALARS) else build(item, parts) for item in node)
+    if not isinstance(node, Record):
+        return node
+    part = next((part for part in parts if part.kind == node.kind), None)
+    if part is None:
+        raise ValueError(f"{node.kind!r} is not a part of a model")
+    if issubclass(part.cls, BaseModel):
+        return part.cls.model_validate(node)
+    # A default of today's code must never fill in for a stored value.
+    if node.keys() != part.attributes.keys():
+        raise ValueError(f"a fault in the fields of {node.kind!r}")
+    return part.cls(**{name: build(node[key], parts) for key, name in part.attributes.items()})
 
 
-def _encode_content(value: Any, arrays: list[np.ndarray]) -> Any:
+def _encode(value: Any, arrays: list[np.ndarray], parts: Mapping[type, Part]) -> Any:
     match value:
+        case str() | int() | float() | None:
+            return value
+        case np.generic():
+            return value.item()
+        case list():
+            return [_encode(item, arrays, parts) for item in value]
+        case tuple():
+            return {"kind": "tuple", "value": _encode(list(value), arrays, parts)}
         case np.ndarray():
             arrays.append(value)
-            return len(arrays) - 1
+            return {"kind": "ndarray", "value": len(arrays) - 1}
         case sparse.csr_array():
-            return _encode([value.data, value.indices, value.indptr, value.shape], arrays)
-        case tuple():
-            return _encode(list(value), arrays)
-        case dict():
-            return _encode([list(value), list(value.values())], arrays)
-        case BaseModel():
-            return value.model_dump(mode="json")
-    return {field.name: _encode(getattr(value, field.name), arrays) for field in dataclasses.fields(value)}
+            arguments = [value.data, value.indices, value.indptr, value.shape]
+            return {"kind": "csr_array", "value": _encode(arguments, arrays, parts)}
+    part = parts[type(value)]
+    if isinstance(value, BaseModel):
+        return {"kind": part.kind, "value": value.model_dump(mode="json")}
+    fields = {key: _encode(getattr(value, name), arrays, parts) for key, name in part.attributes.items()}
+    return {"kind": part.kind, "value": fields}
 
 
-def _decode(node: Any, arrays: dict[int, np.ndarray], allowed: Mapping[str, type]) -> Any:
+def _decode(node: Any, unused: dict[int, np.ndarray]) -> Any:
     if isinstance(node, list):
-        return [_decode(item, arrays, allowed) for item in node]
+        return [_decode(item, unused) for item in node]
     if not isinstance(node, dict):
         return node
     kind, content = node["kind"], node["value"]
     match kind:
         case "ndarray":
-            return arrays.pop(content)  # once each, or a small file could stand for a huge model
+            return unused.pop(content)  # once each, or a small file could stand for a huge model
         case "csr_array":
-            return _sparse_matrix(*_decode(content, arrays, allowed))
+            return _sparse_matrix(*_decode(content, unused))
         case "tuple":
-            return tuple(_decode(content, arrays, allowed))
-        case "dict":
-            return dict(zip(*_decode(content, arrays, allowed), strict=True))
-    if kind not in allowed:
-        raise ValueError(f"{kind!r} is not a part of a model")
-    cls = allowed[kind]
-    if issubclass(cls, BaseModel):
-        return cls.model_validate(content)
-    return cls(**{name: _decode(field, arrays, allowed) for name, field in content.items()})
+            return tuple(_decode(content, unused))
+    if kind in _PLAIN_JSON:
+        return Record(kind, **content)
+    return Record(kind, **{key: _decode(field, unused) for key, field in content.items()})
 
 
 def _sparse_matrix(

@@ -103,6 +103,9 @@ def _check_schema(schema: Schema) -> None:
     _require(used and sorted(read) == sorted(used), "the columns")
     _require(_distinct(column.name for column in schema.inputs), "the column names")
     _require(all(0 < column.width < 2**31 for column in schema.inputs), "the column widths")
+    _require(schema.notation.decimal in (".", ",", None), "the decimal mark")
+    for tokenizer in (column.tokenizer for column in schema.texts):
+        _require(len(tokenizer.piece_sizes) <= 16 and min(tokenizer.piece_sizes) > 0, "the tokenizer")
     _require(is_matrix == sorted(is_matrix, reverse=True), "the order of the columns")
     _require(all(column.order in (None, DAY_FIRST, MONTH_FIRST) for column in schema.dates), "the dates")
 

@@ -20,18 +20,16 @@ _STOPS = list(zip(((_NODES + 1) / 2).tolist(), (_NODE_WEIGHTS / 2).tolist(), str
 
 @dataclass(frozen=True)
 class Leads:
-    runners_up: np.ndarray  # (n_rows,), positions in `classes`
     sizes: np.ndarray  # (n_rows,)
     bases: np.ndarray  # (n_rows,): the same lead at the baseline row
     contributions: sparse.csr_array  # (n_rows, n_features)
 
 
-def split_leads(classifier: Classifier, matrix: Matrix, threads: int = 1) -> Leads:
-    """For a few preprocessed rows."""
+def split_leads(classifier: Classifier, matrix: Matrix, contests: np.ndarray, threads: int = 1) -> Leads:
+    """For a few preprocessed rows. `contests` is (n_rows, 2): each row's label and runner-up."""
     machines, baseline = classifier.machines, classifier.preprocessor.baseline
     margins = machines.margins(matrix, threads)
-    labels, runners_up = np.argsort(-classifier.decoder.scores(margins), axis=1, kind="stable")[:, :2].T
-    signs = _signs(classifier.decoder.codebook, labels, runners_up)
+    signs = _signs(classifier.decoder.codebook, *contests.T)
     ways = departures(matrix, baseline)
     cells = sparse.coo_array(ways)
     if isinstance(machines, LinearMachines):
@@ -41,7 +39,6 @@ def split_leads(classifier: Classifier, matrix: Matrix, threads: int = 1) -> Lea
             slopes = np.nan_to_num(_kernel_slopes(machines, signs, baseline, ways, cells))
     shares = slopes.clip(-1e100, 1e100) * cells.data
     return Leads(
-        runners_up=runners_up,
         sizes=(signs * margins).sum(axis=1),
         bases=signs @ machines.margins(_like(matrix, baseline[None]))[0],
         contributions=sparse.csr_array((shares, cells.coords), shape=cells.shape),

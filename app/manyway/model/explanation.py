@@ -6,6 +6,7 @@ from manyway.engine.machines import LinearMachines
 from manyway.errors import InvalidInput
 from manyway.model.classifier import Classifier
 from manyway.model.contributions import split_leads
+from manyway.model.prediction import Prediction
 from manyway.tables.features import Features
 
 MOST_EXPLAINED_ROWS = 1000
@@ -13,7 +14,7 @@ ROWS_PER_BLOCK = 64
 
 
 def explain(
-    classifier: Classifier, classes: list[int] | list[str], features: Features, n_reasons: int
+    classifier: Classifier, prediction: Prediction, features: Features, n_reasons: int
 ) -> list[dict[str, Any]]:
     """For each row, base + the reasons' contributions + rest = lead."""
     if features.n_rows > MOST_EXPLAINED_ROWS:
@@ -25,16 +26,17 @@ def explain(
     return [
         explanation
         for block in blocks
-        for explanation in _explain_block(classifier, classes, features.take(block), n_reasons)
+        for explanation in _explain_block(classifier, prediction.take(block), features.take(block), n_reasons)
     ]
 
 
 def _explain_block(
-    classifier: Classifier, classes: list[int] | list[str], features: Features, n_reasons: int
+    classifier: Classifier, prediction: Prediction, features: Features, n_reasons: int
 ) -> list[dict[str, Any]]:
     preprocessor, machines = classifier.preprocessor, classifier.machines
     is_linear = isinstance(machines, LinearMachines) or machines.kernel.name == "linear"
-    leads = split_leads(classifier, preprocessor.transform(features))
+    contests = prediction.ranking[:, :2]
+    leads = split_leads(classifier, preprocessor.transform(features), contests)
     shares, explanations = leads.contributions, []
     for row, (lead, base) in enumerate(zip(leads.sizes.tolist(), leads.bases.tolist(), strict=True)):
         own = slice(*shares.indptr[row : row + 2])
@@ -45,7 +47,7 @@ def _explain_block(
         explanations.append(
             {
                 "method": "exact" if is_linear else "integrated_gradients",
-                "versus": classes[leads.runners_up[row]],
+                "versus": prediction.classes[contests[row, 1]],
                 "lead": lead,
                 "base": base,
                 "reasons": [

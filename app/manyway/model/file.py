@@ -9,28 +9,12 @@ from typing import BinaryIO
 
 import numpy as np
 
-from manyway.engine.decoders import Decoder
-from manyway.engine.machines import Kernel, KernelMachines, LinearMachines
-from manyway.engine.privacy.filter import Cells, Filter
 from manyway.errors import InvalidInput
-from manyway.model.calibrator import Calibrator, Curve, Cutoffs
-from manyway.model.classifier import Classifier
-from manyway.model.codec import flatten, rebuild
+from manyway.model.codec import build, flatten, read_records
 from manyway.model.consistency import check_consistency
+from manyway.model.layout import PARTS
 from manyway.model.model import Model
-from manyway.model.report import Report
-from manyway.spec import TrainSpec
-from manyway.tables.parts import STORED_PARTS
-
-FORMAT_VERSION = 1
-
-# All that a file can name. These names and their fields are the format: a change needs a new version.
-_PARTS = (
-    *(Model, TrainSpec, Report, Classifier, Calibrator, Curve, Cutoffs),
-    *STORED_PARTS,
-    *(LinearMachines, KernelMachines, Kernel, Decoder, Filter, Cells),
-)
-_ALLOWED: dict[str, type] = {part.__name__: part for part in _PARTS}
+from manyway.model.upgrade import FORMAT_VERSION, upgrade
 
 _SIGNS_OF_DAMAGE = (
     zipfile.BadZipFile,
@@ -47,7 +31,7 @@ _SIGNS_OF_DAMAGE = (
 
 
 def save_model(model: Model, file: BinaryIO) -> None:
-    document, arrays = flatten(model)
+    document, arrays = flatten(model, PARTS)
     with zipfile.ZipFile(file, "w") as archive:
         archive.writestr("format.json", json.dumps({"version": FORMAT_VERSION, "arrays": len(arrays)}))
         archive.writestr("model.json", document)
@@ -91,7 +75,9 @@ def _read_model(archive: zipfile.ZipFile) -> Model:
             f"version {FORMAT_VERSION}; upgrade Manyway.",
         )
     arrays = [_read_array(archive, number) for number in range(header["arrays"])]
-    model = rebuild(archive.read("model.json"), arrays, _ALLOWED)
+    records = read_records(archive.read("model.json"), arrays)
+    upgrade(records, header["version"])
+    model = build(records, PARTS)
     if not isinstance(model, Model):
         raise ValueError("it holds no model")
     return model

@@ -1,11 +1,12 @@
 """A trained model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from pydantic import BaseModel, Field
+from scipy import sparse
 
 from manyway.engine.machines import LinearMachines
 from manyway.engine.privacy.noise import release
@@ -13,7 +14,6 @@ from manyway.errors import InvalidInput
 from manyway.model.answers import Answers, Filtered
 from manyway.model.calibrator import Calibrator, conformal_rank, to_probabilities
 from manyway.model.classifier import Classifier
-from manyway.model.codec import flatten
 from manyway.model.explanation import explain
 from manyway.model.prediction import Prediction
 from manyway.model.report import Report
@@ -65,8 +65,7 @@ class Model(Predictor):
     @cached_property
     def nbytes(self) -> int:
         """About the memory that the model holds."""
-        document, arrays = flatten(self)
-        return len(document) + sum(array.nbytes for array in arrays)
+        return _size_of(self)
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -99,21 +98,20 @@ class Model(Predictor):
 
     def answer(self, features: Features, options: PredictOptions, threads: int = 1) -> Answers:
         self.check_options(options)
-        explanations = cutoff = None
-        if options.explain is not None:
-            explanations = explain(self.classifier, self.classes, features, options.explain)
         prediction = self.predict(features, threads)
-        warnings = prediction.warnings
+        explanations, members, warnings = None, None, prediction.warnings
+        if options.explain is not None:
+            explanations = explain(self.classifier, prediction, features, options.explain)
         if options.coverage is not None and self.calibrator:
             cutoffs = self.calibrator.cutoffs
-            cutoff = cutoffs.at(options.coverage)
+            members = cutoffs.label_sets(prediction.probabilities, options.coverage)
             if not conformal_rank(cutoffs.n_rows, options.coverage):
                 warnings = [
                     *warnings,
                     f"The model's {cutoffs.n_rows} held-out rows are too few for a `coverage` of "
                     f"{options.coverage}, so sets hold all classes; ask for less or train on more rows.",
                 ]
-        return Answers(prediction, options, cutoff, explanations, warnings)
+        return Answers(prediction, options, members, explanations, warnings)
 
     def parameters(self) -> Parameters:
         preprocessor, machines = self.classifier.preprocessor, self.classifier.machines
@@ -136,3 +134,18 @@ class Model(Predictor):
             offsets=offsets.tolist(),
             scales=scales.tolist(),
         )
+
+
+def _size_of(part: Any) -> int:
+    match part:
+        case np.ndarray():
+            return part.nbytes
+        case sparse.csr_array():
+            return part.data.nbytes + part.indices.nbytes + part.indptr.nbytes
+        case BaseModel():
+            return len(part.model_dump_json())
+        case list() | tuple():
+            return sum(map(_size_of, part))
+        case str():
+            return len(part) + 1
+    return sum(_size_of(getattr(part, field.name)) for field in fields(part)) if is_dataclass(part) else 8

@@ -1,4 +1,4 @@
-"""One rule for all strategies: the label is the highest score, and probabilities rise with the scores."""
+"""One rule for all strategies: probabilities rise with the scores, and the label is the most probable."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,8 +18,14 @@ class Prediction:
 
     @cached_property
     def codes(self) -> np.ndarray:
-        """Each row's label as a position in `classes`; the first on a tie."""
-        return self.scores.argmax(axis=1)
+        """Each row's label as a position in `classes`; the first of the most probable."""
+        return self.probabilities.argmax(axis=1)
+
+    @cached_property
+    def ranking(self) -> np.ndarray:
+        """(n_rows, n_classes): the classes, the likeliest first. Scores order those of a probability of 0."""
+        is_top = self.probabilities == self.confidence[:, None]
+        return np.argsort(np.where(is_top, -np.inf, -self.scores), axis=1, kind="stable")
 
     @cached_property
     def confidence(self) -> np.ndarray:
@@ -32,9 +38,5 @@ class Prediction:
     def named(self, codes: np.ndarray) -> list[Any]:
         return np.array(self.classes, dtype=object)[codes].tolist()
 
-    def members(self, cutoff: float | np.ndarray) -> np.ndarray:
-        """(n_rows, n_classes): which classes are in each row's label set. The label always is."""
-        return self.probabilities >= np.minimum(cutoff, self.confidence)[:, None]
-
-    def take(self, rows: np.ndarray) -> "Prediction":
+    def take(self, rows: np.ndarray | slice) -> "Prediction":
         return Prediction(self.classes, self.scores[rows], self.probabilities[rows], self.warnings)

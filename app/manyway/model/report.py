@@ -15,6 +15,9 @@ class ClassReport(BaseModel):
     precision: float | None
     recall: float | None
     f1: float | None
+    calibration_error: float | None = Field(
+        description="Gap between this class's probability and how often it is the label, in 15 bins."
+    )
 
 
 class Abstention(BaseModel):
@@ -90,7 +93,8 @@ class FilterReport(BaseModel):
 class PrivacyReport(BaseModel):
     baseline_accuracy: float = Field(description="Of always guessing the commonest private label.")
     before: Adversaries
-    after: Adversaries = Field(description="Without the noise of `epsilon`.")
+    after: Adversaries = Field(description="On rows that the filter never saw, without `epsilon`'s noise.")
+    stored: Adversaries | None = Field(description="Through the stored filter, which was fitted on these rows.")
     rows: int = Field(description="Held-out rows that the adversaries were judged on.")
     leaks: bool = Field(description="Whether an adversary beats the baseline by more than chance.")
     summary: str

@@ -82,7 +82,7 @@ def join_columns(table: Table, names: Sequence[str]) -> np.ndarray:
     # Short columns are read as one long one, since each call into Arrow costs as much as 500 cells.
     if table.n_rows < _SHORT_COLUMN and all(column.type == columns[0].type for column in columns):
         joined = pa.chunked_array([chunk for column in columns for chunk in column.chunks], columns[0].type)
-        numbers = plain_numbers(joined, table.decimal)
+        numbers = plain_numbers(joined, table.notation)
         if numbers is not None and not np.isinf(numbers).any():
             return numbers.reshape(len(names), -1).T.copy()
     return side_by_side([column_numbers(table, name)[:, None] for name in names])

@@ -1,7 +1,5 @@
-"""What a cell means. Each rule is stated for one value; a column applies it to its distinct values."""
+"""Reading whole columns of cells. A rule is applied to a column's distinct values, unless Arrow has it."""
 
-import math
-import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -13,59 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from manyway.errors import InvalidInput
+from manyway.tables.notation import *  # noqa: F403
+from manyway.tables.notation import Notation, cell_text, number_readings
 from manyway.tables.table import Table, listed
 
-LARGEST_EXACT_INTEGER = 2**53
-MISSING = frozenset({"", "?", "na", "n/a", "nan", "null", "<na>", "#n/a", "\\n"})
-# These can be real categories, but stand for no number.
-NO_NUMBER = MISSING | {"none", "-", "--", "–", "—", ".", "#div/0!", "#value!", "#ref!", "#num!", "#name?"}
-BOOLEANS = {"true": 1.0, "false": 0.0}
-
-_USUAL_NO_NUMBER = pa.array(sorted({case(word) for word in NO_NUMBER for case in (str, str.upper)}))
-_PLAIN_DECIMAL = re.compile(r"-?(0|[1-9][0-9]*)[.,][0-9]+")
-_NUMBER_BY_DECIMAL_MARK = {
-    mark: re.compile(
-        rf"[+-]?(([0-9]+|[1-9][0-9]{{0,2}}([{other} '’][0-9]{{3}})+)([{mark}][0-9]*)?|[{mark}][0-9]+)"
-        r"(e[+-]?[0-9]+)?"
-    )
-    for mark, other in (".,", ",.")
-}
-
-
-def cell_text(value: Any) -> str:
-    """A typed value as a text file would spell it."""
-    if isinstance(value, str):
-        return value
-    if isinstance(value, bool):
-        return "true" if value else "false"
-    if value is None or value != value:
-        return ""
-    if isinstance(value, float) and value.is_integer() and abs(value) <= LARGEST_EXACT_INTEGER:
-        return str(int(value))
-    return str(value)
-
-
-def number_readings(text: str) -> dict[str, float]:
-    """The number that the text spells under each decimal mark that it fits."""
-    text = unicodedata.normalize("NFKC", text).strip().lower().replace("−", "-")
-    return {
-        mark: float(re.sub(rf"[^0-9e+\-{mark}]", "", text).replace(mark, "."))
-        for mark, pattern in _NUMBER_BY_DECIMAL_MARK.items()
-        if pattern.fullmatch(text)
-    }
-
-
-def parse_number(value: Any, decimal: str | None = ".") -> float:
-    """NaN for a missing cell, and infinity for one that is not one finite number."""
-    if isinstance(value, float):
-        return value
-    text = cell_text(value).strip().lower()
-    if text in NO_NUMBER:
-        return math.nan
-    readings = number_readings(text)
-    if len(set(readings.values())) > 1:
-        return readings[decimal] if decimal else math.inf
-    return next(iter(readings.values()), BOOLEANS.get(text, math.inf))
+_USUAL = Notation()
 
 
 def not_a_number(value: Any, column: str, row: int) -> InvalidInput:
@@ -81,19 +31,6 @@ def not_a_number(value: Any, column: str, row: int) -> InvalidInput:
     )
 
 
-def category_key(value: Any, decimal: str | None = ".") -> str:
-    """One spelling for each category, so that 1, 1.0 and "1" agree. Empty for a missing cell."""
-    text = unicodedata.normalize("NFC", cell_text(value)).strip().replace("\xa0", " ").replace("\r\n", "\n")
-    lowered = text.lower()
-    if lowered in MISSING:
-        return ""
-    if lowered in BOOLEANS:
-        return lowered
-    if len(text) < 17 and (decimal or ".") in text and _PLAIN_DECIMAL.fullmatch(text):
-        return cell_text(float(text.replace(",", ".")))
-    return text
-
-
 def look_alike(values: Sequence[Any]) -> list[Any]:
     """Those values that differ from another only as `loose_key` overlooks."""
     spellings = Counter(map(loose_key, values))
@@ -102,7 +39,7 @@ def look_alike(values: Sequence[Any]) -> list[Any]:
 
 def loose_key(value: Any) -> str:
     """What is left of a value without its case, letter width, outer punctuation and leading zeros."""
-    text = unicodedata.normalize("NFKC", category_key(value) or str(value))
+    text = unicodedata.normalize("NFKC", _USUAL.category(value) or str(value))
     return " ".join(text.casefold().split()).strip(" .'\"").lstrip("0")
 
 
@@ -115,17 +52,17 @@ def distinct_cells(column: pa.ChunkedArray) -> tuple[list[Any], np.ndarray]:
     return values.to_pylist(), encoded.indices.to_numpy()
 
 
-def plain_numbers(column: pa.ChunkedArray, decimal: str | None) -> np.ndarray | None:
+def plain_numbers(column: pa.ChunkedArray, notation: Notation) -> np.ndarray | None:
     """The column as float64 if Arrow alone can read it, as it can most columns of numbers."""
     if not pa.types.is_string(column.type):
         return column.cast(pa.float64(), safe=False).to_numpy()
-    if decimal != ".":
-        if pc.any(pc.match_substring_regex(column, "[.]" if decimal else "[.,]")).as_py():
+    if notation.decimal != ".":
+        if pc.any(pc.match_substring_regex(column, "[.]" if notation.decimal else "[.,]")).as_py():
             return None
         column = pc.replace_substring(column, ",", ".")
     numbers = _cast_to_numbers(column)
     if numbers is None:
-        numbers = _cast_to_numbers(pc.if_else(pc.is_in(column, _USUAL_NO_NUMBER), None, column))
+        numbers = _cast_to_numbers(pc.if_else(pc.is_in(column, notation.usual_no_numbers), None, column))
     return numbers
 
 
@@ -138,11 +75,11 @@ def _cast_to_numbers(column: pa.ChunkedArray) -> np.ndarray | None:
 
 def column_numbers(table: Table, name: str) -> np.ndarray:
     """The column as float64, with NaN for missing cells."""
-    column, decimal = table.cells(name), table.decimal
-    numbers = plain_numbers(column, decimal)
+    column, notation = table.cells(name), table.notation
+    numbers = plain_numbers(column, notation)
     if numbers is None:
         values, positions = distinct_cells(column)
-        numbers = np.array([parse_number(value, decimal) for value in values])[positions]
+        numbers = np.array([notation.number(value) for value in values])[positions]
     if (bad := np.isinf(numbers)).any():
         row = int(bad.argmax())
         raise not_a_number(column[row].as_py(), name, table.first_row + row)

@@ -11,10 +11,11 @@ from scipy import sparse
 
 from manyway.engine.machines import Matrix
 from manyway.errors import InvalidInput
-from manyway.tables.cells import category_key, distinct_cells, not_a_number, parse_number
+from manyway.tables.cells import distinct_cells, not_a_number
+from manyway.tables.notation import Notation
 from manyway.tables.rows import packed_numbers
 from manyway.tables.table import Table, is_matrix
-from manyway.tables.words import Corpus, Texts
+from manyway.tables.words import USUAL_TOKENIZER, Corpus, Texts, Tokenizer
 
 UNSEEN = -1
 
@@ -58,7 +59,7 @@ class CategoryColumn:
 
     @classmethod
     def of(cls, table: Table, name: str) -> "CategoryColumn":
-        keys = {category_key(value, table.decimal) for value in table.cells(name).unique().to_pylist()}
+        keys = {table.notation.category(value) for value in table.cells(name).unique().to_pylist()}
         return cls(name, tuple(sorted(keys | {""})))
 
     @cached_property
@@ -67,13 +68,13 @@ class CategoryColumn:
 
     def read(self, table: Table) -> tuple[np.ndarray, list[str]]:
         values, positions = distinct_cells(table.cells(self.name))
-        codes, unseen = self.read_values(values, table.decimal)
+        codes, unseen = self.read_values(values, table.notation)
         return np.array(codes, np.int32)[positions], unseen
 
-    def read_values(self, values: Sequence[Any], decimal: str | None = ".") -> tuple[list[int], list[str]]:
+    def read_values(self, values: Sequence[Any], notation: Notation) -> tuple[list[int], list[str]]:
         """Each value's position in `levels` or UNSEEN, and the unseen categories."""
         code_of = self._code_of
-        keys = [v if isinstance(v, str) and v in code_of else category_key(v, decimal) for v in values]
+        keys = [v if isinstance(v, str) and v in code_of else notation.category(v) for v in values]
         codes = [code_of.get(key, UNSEEN) for key in keys]
         return codes, sorted({key for key in keys if key not in code_of}) if UNSEEN in codes else []
 
@@ -81,20 +82,21 @@ class CategoryColumn:
 @dataclass(frozen=True)
 class TextColumn:
     name: str
+    tokenizer: Tokenizer = USUAL_TOKENIZER
 
     def read(self, table: Table) -> Texts:
         values, positions = distinct_cells(table.cells(self.name))
-        return Texts(Corpus.of(values), positions)
+        return self.read_values(values, table.notation).take(positions)
 
-    def read_values(self, values: Sequence[Any]) -> Texts:
-        return Texts(Corpus.of(values), np.arange(len(values)))
+    def read_values(self, values: Sequence[Any], notation: Notation) -> Texts:
+        return Texts(Corpus(list(map(notation.text, values)), self.tokenizer), np.arange(len(values)))
 
 
-def read_number_rows(rows: Sequence[Sequence[Any]], names: Sequence[str]) -> np.ndarray:
+def read_number_rows(rows: Sequence[Sequence[Any]], names: Sequence[str], notation: Notation) -> np.ndarray:
     """Rows of JSON values, one for each name, as float64 with NaN for missing cells."""
     numbers = packed_numbers(rows, len(names))
     if numbers is None:
-        numbers = np.array([[parse_number(value) for value in row] for row in rows])
+        numbers = np.array([[notation.number(value) for value in row] for row in rows])
     if place := first_infinity(numbers):
         row, position = place
         raise not_a_number(rows[row][position], names[position], row)

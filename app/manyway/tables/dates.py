@@ -14,13 +14,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from manyway.errors import InvalidInput
-from manyway.tables.cells import NO_NUMBER, cell_text, distinct_cells
+from manyway.tables.cells import distinct_cells
+from manyway.tables.notation import Notation, cell_text
 from manyway.tables.table import Table, listed
 
 DAY = 86_400
 DAY_FIRST, MONTH_FIRST = "day/month/year", "month/day/year"
 UNSETTLED = "its dates could be day/month or month/day (write them as 2024-12-31)"
 
+_USUAL = Notation()
 _EPOCH = date(1970, 1, 1).toordinal()
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:size]: n for n, name in enumerate(_MONTH_NAMES.split(), 1) for size in (3, 4, None)}
@@ -55,14 +57,14 @@ class DateColumn:
         seconds = _arrow_seconds(column)
         if seconds is None:
             values, positions = distinct_cells(column)
-            seconds = np.array([parse_date(value, self.order) for value in values])[positions]
+            seconds = np.array([parse_date(value, self.order, table.notation) for value in values])[positions]
         if (bad := np.isinf(seconds)).any():
             row = int(bad.argmax())
             raise self._refusal(column[row].as_py(), table.first_row + row)
         return seconds
 
-    def read_values(self, values: Sequence[Any]) -> np.ndarray:
-        seconds = [parse_date(value, self.order) for value in values]
+    def read_values(self, values: Sequence[Any], notation: Notation) -> np.ndarray:
+        seconds = [parse_date(value, self.order, notation) for value in values]
         if math.inf in seconds:
             row = seconds.index(math.inf)
             raise self._refusal(values[row], row)
@@ -103,15 +105,15 @@ def is_date(text: str) -> bool:
     return any(math.isfinite(parse_date(text, order)) for order in (DAY_FIRST, MONTH_FIRST))
 
 
-def parse_date(value: Any, order: str | None) -> float:
+def parse_date(value: Any, order: str | None, notation: Notation = _USUAL) -> float:
     """NaN for a missing cell, and infinity for one that is not one date. Without a zone, a time is UTC."""
     text = " ".join(cell_text(value).lower().split())
-    if text in NO_NUMBER or text == "nat":
+    if text in notation.no_number or text == "nat":
         return math.nan
     if len(text) > 60:
         return math.inf
     time = _TIME.search(text)
-    readings = _day_readings(text[: time.start()] if time else text)
+    readings = _day_readings(text[: time.start()] if time else text, notation.first_short_year)
     days = {day for own_order, day in readings.items() if order in (None, own_order)}
     if len(days) != 1:
         return math.inf
@@ -129,7 +131,7 @@ def _time_of_day(
 
 
 @lru_cache(maxsize=1 << 14)
-def _day_readings(text: str) -> dict[str, int]:
+def _day_readings(text: str, first_short_year: int = _USUAL.first_short_year) -> dict[str, int]:
     """The day since 1970 that the text spells, under each order that it fits."""
     text = _WEEKDAY.sub("", text)
     spellings = {}
@@ -141,9 +143,9 @@ def _day_readings(text: str) -> dict[str, int]:
         spellings = dict.fromkeys((DAY_FIRST, MONTH_FIRST), parts)
     readings = {}
     for order, (year, month, day) in spellings.items():
-        century = 0 if len(year) == 4 else 1900 if int(year) >= 69 else 2000
+        full_year = int(year) if len(year) == 4 else first_short_year + (int(year) - first_short_year) % 100
         with suppress(ValueError):
-            spelled = date(century + int(year), _MONTHS.get(month) or int(month), int(day))
+            spelled = date(full_year, _MONTHS.get(month) or int(month), int(day))
             readings[order] = spelled.toordinal() - _EPOCH
     return readings
 

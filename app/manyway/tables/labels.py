@@ -13,7 +13,6 @@ from manyway.errors import InvalidInput
 from manyway.spec import Label
 from manyway.tables.cells import (
     MISSING,
-    category_key,
     cell_text,
     column_numbers,
     distinct_cells,
@@ -74,7 +73,7 @@ class PrivateLabels:
 def read_private_labels(table: Table, column: str, rows: np.ndarray) -> PrivateLabels:
     """An empty cell is a value like any other, since a gap can be telling too."""
     values, positions = distinct_cells(table.cells(column))
-    keys = [category_key(value, table.decimal) for value in values]
+    keys = [table.notation.category(value) for value in values]
     classes, codes = np.unique(np.unique(keys, return_inverse=True)[1][positions[rows]], return_inverse=True)
     if not 2 <= len(classes) <= min(MOST_PRIVATE_CLASSES, max(10, len(rows) / 2)):
         raise InvalidInput(
@@ -90,11 +89,11 @@ def match_labels(
 ) -> MatchedLabels:
     """The labels of other rows, in terms of a model's classes."""
     texts, positions = _label_texts(table, column)
-    code_of = {category_key(label): code for code, label in enumerate(classes) if category_key(label)}
+    code_of = {table.notation.category(label): code for code, label in enumerate(classes) if table.notation.category(label)}
     code_of |= {str(label): code for code, label in enumerate(classes)}
 
     def find(label: Label) -> int:
-        key = category_key(label, table.decimal)
+        key = table.notation.category(label)
         return code_of.get(str(label), code_of.get(key, UNSEEN if key else EMPTY))
 
     if strangers := [label for label in label_map.values() if find(label) < 0]:
@@ -132,7 +131,7 @@ def read_weights(table: Table, column: str) -> np.ndarray:
 def read_groups(table: Table, column: str) -> np.ndarray:
     """A number for each row's group, from 0. A row with an empty cell is a group by itself."""
     values, positions = distinct_cells(table.cells(column))
-    keys = [category_key(value, table.decimal) or cell_text(value).strip() for value in values]
+    keys = [table.notation.category(value) or cell_text(value).strip() for value in values]
     number_of = {key: number for number, key in enumerate(sorted(set(keys) - {""}))}
     groups = np.array([number_of.get(key, EMPTY) for key in keys])[positions]
     alone = groups == EMPTY

@@ -130,7 +130,7 @@ class Preprocessor:
             by_term = dict(
                 zip((positions[own] - span.start).tolist(), contributions[own].tolist(), strict=True)
             )
-            by_word = encoder.credit_words(features.texts[encoder.name].at(0), by_term)
+            by_word = encoder.credit_words(features.texts[encoder.name], by_term)
             reasons += [Reason(encoder.name, None, word, credit) for word, credit in by_word.items()]
         return reasons
 

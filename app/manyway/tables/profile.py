@@ -16,13 +16,13 @@ from manyway.tables.cells import (
     LARGEST_EXACT_INTEGER,
     MISSING,
     NO_NUMBER,
-    category_key,
     number_readings,
     plain_numbers,
 )
 from manyway.tables.dates import is_date, is_date_type
+from manyway.tables.notation import Notation
 from manyway.tables.table import Table, is_matrix
-from manyway.tables.words import words_of
+from manyway.tables.words import USUAL_TOKENIZER
 
 PREVIEW_ROWS = 5
 PREVIEW_WIDTH = 8
@@ -78,9 +78,9 @@ def _profile(table: Table, name: str) -> ColumnProfile:
     if is_date_type(column.type):
         distinct = pc.count_distinct(column).as_py()
         return ColumnProfile(name=name, type="date", missing=column.null_count, distinct=distinct)
-    numbers = None if pa.types.is_boolean(column.type) else plain_numbers(column, table.decimal)
+    numbers = None if pa.types.is_boolean(column.type) else plain_numbers(column, table.notation)
     if numbers is None:
-        return _profile_text(column.cast(pa.string()), name, table.decimal)
+        return _profile_text(column.cast(pa.string()), name, table.notation)
     ordered = np.sort(numbers)
     present = ordered[: np.searchsorted(ordered, np.nan)]
     distinct = np.count_nonzero(present[1:] != present[:-1]) + 1 if len(present) else 0
@@ -89,7 +89,7 @@ def _profile(table: Table, name: str) -> ColumnProfile:
     return ColumnProfile(name=name, type="number", missing=len(numbers) - len(present), distinct=distinct)
 
 
-def _profile_text(column: pa.ChunkedArray, name: str, decimal: str | None) -> ColumnProfile:
+def _profile_text(column: pa.ChunkedArray, name: str, notation: Notation) -> ColumnProfile:
     values, counts = pc.value_counts(column).flatten()
     lowered = pc.utf8_lower(pc.utf8_trim_whitespace(values)).fill_null("")
     filled = pc.invert(pc.is_in(lowered, pa.array(NO_NUMBER)))
@@ -99,7 +99,7 @@ def _profile_text(column: pa.ChunkedArray, name: str, decimal: str | None) -> Co
     values, present = values.filter(filled), int(counts.filter(filled).to_numpy().sum())
     distinct = len(values)
     if distinct <= SAMPLE_SIZE:
-        distinct = len({category_key(value, decimal) for value in values.to_pylist()})
+        distinct = len({notation.category(value) for value in values.to_pylist()})
     return ColumnProfile(name=name, type=kind, missing=len(column) - present, distinct=distinct)
 
 
@@ -123,7 +123,7 @@ def _suggest_type(values: pa.Array, counts: np.ndarray) -> ColumnType:
 
 def _is_free_text(sample: list[str], shares: np.ndarray, distinct: int, rows: int) -> bool:
     """The more words the cells have, the more often they may repeat. Codes such as C85 are not words."""
-    cells = [words_of(text[:200]) for text in sample]
+    cells = [USUAL_TOKENIZER.words(text[:200]) for text in sample]
     words = np.array([sum(not _DIGIT.search(word) for word in cell) for cell in cells])
     length, variety = shares @ words, distinct / rows
     if distinct <= FEW_VALUES:

@@ -5,15 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-from scipy import sparse
 
 from manyway.errors import InvalidInput
 from manyway.settings import Limits
 from manyway.spec import ReadOptions
-from manyway.tables.cells import category_key, look_alike, number_readings
+from manyway.tables.cells import look_alike
+from manyway.tables.declared_missing import blank_table
+from manyway.tables.notation import Notation, number_readings
 from manyway.tables.formats.arff import read_arff
 from manyway.tables.formats.columnar import read_arrow, read_parquet
 from manyway.tables.formats.csv import read_csv
@@ -24,7 +23,7 @@ from manyway.tables.formats.npz import read_npy, read_npz
 from manyway.tables.formats.source import Source
 from manyway.tables.formats.xlsx import read_xlsx
 from manyway.tables.schema import Schema
-from manyway.tables.table import Column, Table, check_shape, is_matrix, listed
+from manyway.tables.table import Table, check_shape, is_matrix, listed
 
 READERS: dict[str, Callable[[Source], Iterator[Table]]] = {
     "csv": read_csv,
@@ -74,8 +73,14 @@ def read_table(
     expected: Schema | None = None,
 ) -> Table:
     """`expected` is the schema of the model that will read the rows."""
-    (table,) = _read(Source(content, options, limits, expected, None), filename, media_type)
-    return table if expected else replace(table, warnings=(*table.warnings, *_spelling_warnings(table)))
+    matched: set[str] = set()
+    (table,) = _read(Source(content, options, limits, expected, None), filename, media_type, matched)
+    if expected:
+        return table
+    warnings = [*table.warnings, *_spelling_warnings(table)]
+    if unmatched := [spelling for spelling in options.missing if spelling not in matched]:
+        warnings.append(f"The `missing` option names {listed(unmatched)}, which no cell holds.")
+    return replace(table, warnings=tuple(warnings))
 
 
 def read_batches(
@@ -89,7 +94,7 @@ def read_batches(
 ) -> Iterator[Table]:
     """The rows of `read_table`, in order. Each warning comes once; a fault, when its batch is reached."""
     first_row, told = 0, set[str]()
-    for table in _read(Source(content, options, limits, expected, BATCH_BYTES), filename, media_type):
+    for table in _read(Source(content, options, limits, expected, BATCH_BYTES), filename, media_type, set()):
         for start in range(0, table.n_rows, BATCH_ROWS):
             batch = table.slice(start, start + BATCH_ROWS) if table.n_rows > BATCH_ROWS else table
             news = tuple(warning for warning in table.warnings if warning not in told)
@@ -98,39 +103,30 @@ def read_batches(
         first_row += table.n_rows
 
 
-def _read(source: Source, filename: str | None, media_type: str | None) -> Iterator[Table]:
+def _read(source: Source, filename: str | None, media_type: str | None, matched: set[str]) -> Iterator[Table]:
+    """`matched` collects the spellings of the `missing` option that were found."""
     source.check_size(source.packed_size)
     reader = READERS[source.options.format or _format_of(filename or "", media_type or "")]
     table = None
     for table in reader(source):
         check_shape(table.n_rows, len(table.columns), source.limits)
-        if missing := source.options.missing:
-            table = replace(
-                table, columns={name: _blank(each, missing) for name, each in table.columns.items()}
-            )
-        yield table
+        table = _with_options(table, source.options)
+        yield blank_table(table, table.notation, matched)
     if table is None:
         raise InvalidInput("no_rows", "The file has no rows of data.")
+
+
+def _with_options(table: Table, options: ReadOptions) -> Table:
+    if options.decimal is None and not options.missing:
+        return table
+    notation = Notation(options.decimal or table.notation.decimal, tuple(options.missing))
+    return replace(table, notation=notation, decimal_assumed=table.decimal_assumed and not options.decimal)
 
 
 def _format_of(filename: str, media_type: str) -> str:
     extension = filename.lower().removesuffix(".gz").rpartition(".")[2]
     essence = media_type.partition(";")[0].strip().lower()
     return FORMAT_BY_EXTENSION.get(extension) or FORMAT_BY_MEDIA_TYPE.get(essence, "csv")
-
-
-def _blank(column: Any, spellings: list[str]) -> Column:
-    """Empty the cells that the user calls missing, such as "unknown" or −999."""
-    numbers = [readings["."] for readings in map(number_readings, spellings) if "." in readings]
-    if sparse.issparse(column):
-        return sparse.csr_array((_blank(column.data, spellings), column.indices, column.indptr), column.shape)
-    if is_matrix(column):
-        gaps = np.isin(column, np.array(numbers, column.dtype if column.dtype.kind == "f" else None))
-        return np.where(gaps, np.nan, column) if gaps.any() else column
-    if pa.types.is_string(column.type):
-        return pc.if_else(pc.is_in(column, pa.array(spellings)), None, column)
-    gaps = pc.is_in(column.cast(pa.float64(), safe=False), pa.array(numbers, pa.float64()))
-    return pc.if_else(gaps, None, column)
 
 
 def _spelling_warnings(table: Table) -> list[str]:
@@ -154,5 +150,5 @@ def _alike_categories(column: Any) -> list[str]:
     values = column.unique()
     if len(values) > 10 * CATEGORY_SAMPLE:
         return []
-    keys = {category_key(value) for value in values.to_pylist()} - {""}
+    keys = {Notation().category(value) for value in values.to_pylist()} - {""}
     return sorted(look_alike(list(keys)), key=str.casefold)

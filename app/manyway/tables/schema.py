@@ -19,6 +19,8 @@ from manyway.tables.columns import (
     refuse_infinity,
 )
 from manyway.tables.dates import DateColumn
+from manyway.tables.declared_missing import blank_matrix, blank_table, blank_values
+from manyway.tables.notation import Notation
 from manyway.tables.features import Features
 from manyway.tables.preprocess import Preprocessor
 from manyway.tables.rows import rows_are_objects
@@ -50,6 +52,7 @@ class Schema:
     categories: tuple[CategoryColumn, ...]
     dates: tuple[DateColumn, ...]
     texts: tuple[TextColumn, ...]
+    notation: Notation  # of the training table
 
     @property
     def warnings(self) -> list[str]:
@@ -79,7 +82,16 @@ class Schema:
             for column in self.inputs
         ]
 
+    def as_trained(self, table: Table) -> Table:
+        """The table in the training table's notation. A decimal mark of its own still holds."""
+        # A point is also what a table gets that gives no clue, so only a comma says much about other tables.
+        is_comma = table.decimal_assumed and self.notation.decimal == ","
+        decimal = "," if is_comma else table.notation.decimal
+        notation = self.notation if decimal == self.notation.decimal else replace(self.notation, decimal=decimal)
+        return blank_table(replace(table, notation=notation), notation)
+
     def read(self, table: Table) -> Features:
+        table = self.as_trained(table)
         for name, column in table.columns.items():
             if sparse.issparse(column):
                 matrix, warnings = alignment.fit_width(column, self._matrices.get(name, self._row_length))
@@ -106,7 +118,7 @@ class Schema:
         """Read objects by name, and arrays in training order."""
         if isinstance(rows, np.ndarray):
             if rows.ndim == 2 and len(rows) and rows.dtype.kind in "iuf":
-                return self._read_matrix(rows, 0)
+                return self._read_matrix(blank_matrix(rows, self.notation, set()), 0)
             rows = rows.tolist()
         if rows_are_objects(rows):
             return self._read_objects(rows)
@@ -126,7 +138,7 @@ class Schema:
             raise alignment.wrong_length("Each row", width, self._widths)
         if others:
             columns = alignment.split_matrix(matrix, self._widths, self._matrices)
-            return self._read_table(Table(columns, first_row=first_row))
+            return self._read_table(Table(columns, notation=self.notation, first_row=first_row))
         in_order = width == len(positions) and (self._only_matrix or not self._matrices)
         numbers = matrix if in_order else matrix[:, positions]
         refuse_infinity(numbers, lambda: self._number_names, first_row)
@@ -172,12 +184,16 @@ class Schema:
             flat += part
         return flat
 
-    def _parse(self, number_rows: Sequence[Sequence[Any]], others: dict[str, list[Any]]) -> Features:
+    def _parse(self, number_rows: Sequence[Sequence[Any]], others: Mapping[str, Sequence[Any]]) -> Features:
+        notation = self.json_notation
+        if notation.declared_missing:
+            number_rows = [blank_values(row, notation) for row in number_rows]
+            others = {name: blank_values(values, notation) for name, values in others.items()}
         return self._features(
-            read_number_rows(number_rows, self._number_names),
-            [column.read_values(others[column.name]) for column in self.categories],
-            {column.name: column.read_values(others[column.name]) for column in self.dates},
-            {column.name: column.read_values(others[column.name]) for column in self.texts},
+            read_number_rows(number_rows, self._number_names, notation),
+            [column.read_values(others[column.name], notation) for column in self.categories],
+            {column.name: column.read_values(others[column.name], notation) for column in self.dates},
+            {column.name: column.read_values(others[column.name], notation) for column in self.texts},
         )
 
     def _features(
@@ -211,6 +227,11 @@ class Schema:
                 raise alignment.wrong_length("Each row", len(spare), self._matrices)
             return {self._used[0]: alignment.join_columns(table, spare)}
         raise alignment.missing_columns([name for name in self._used if name not in found], "The data")
+
+    @cached_property
+    def json_notation(self) -> Notation:
+        """For text among typed values."""
+        return replace(self.notation, decimal=self.notation.decimal or ".")
 
     @cached_property
     def _used(self) -> list[str]:

@@ -38,6 +38,7 @@ def infer_schema(table: Table, exclude: Collection[str], preprocess: Preprocess)
     _require_a_column(inputs)
     matrices = [MatrixColumn(column.name, column.width) for column in _used(inputs, "matrix")]
     return Schema(
+        notation=table.notation,
         table_names=tuple(table.names),
         inputs=tuple(inputs),
         numbers=(*matrices, *(NumberColumn(column.name) for column in _used(inputs, "number"))),
@@ -100,10 +101,10 @@ def _looks_like_id(table: Table, profile: ColumnProfile) -> bool:
 def _counts_rows(table: Table, name: str) -> bool:
     """Whether the column holds whole numbers that step by one, as they stand or once sorted."""
     column = table.cells(name)
-    head = plain_numbers(column[:100], table.decimal)
+    head = plain_numbers(column[:100], table.notation)
     if head is None or (head != np.floor(head)).any():
         return False
-    numbers = plain_numbers(column, table.decimal)
+    numbers = plain_numbers(column, table.notation)
     if numbers is None or not np.isfinite(numbers).all():
         return False
     return any(np.mean(np.diff(order) == 1) >= 0.9 for order in (numbers, np.sort(numbers)))

@@ -8,9 +8,10 @@ import pyarrow as pa
 from scipy import sparse
 
 from manyway.errors import Conflict
+from manyway.tables.notation import Notation
 from manyway.tables.table import Column, Table, is_matrix
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def save_table(table: Table, file: BinaryIO) -> None:
@@ -18,7 +19,9 @@ def save_table(table: Table, file: BinaryIO) -> None:
         "version": FORMAT_VERSION,
         "warnings": table.warnings,
         "default_target": table.default_target,
-        "decimal": table.decimal,
+        "decimal": table.notation.decimal,
+        "decimal_assumed": table.decimal_assumed,
+        "missing": table.notation.declared_missing,
         "typed": table.typed,
         "widths": {name: column.shape[1] for name, column in table.columns.items() if is_matrix(column)},
     }
@@ -33,10 +36,19 @@ def load_table(path: Path) -> Table:
     about = orjson.loads(stored.schema.metadata[b"manyway"])
     if about["version"] > FORMAT_VERSION:
         raise Conflict("newer_format", "This dataset was saved by a newer Manyway; upgrade to read it.")
+    if about["version"] == 1:
+        about |= {"missing": (), "decimal_assumed": about["typed"] or about["decimal"] is None}
     columns = dict(zip(stored.column_names, stored.columns, strict=True))
     for name, width in about["widths"].items():
         columns[name] = _to_matrix(columns[name], width)
-    return Table(columns, tuple(about["warnings"]), about["default_target"], about["decimal"], about["typed"])
+    return Table(
+        columns,
+        tuple(about["warnings"]),
+        about["default_target"],
+        Notation(about["decimal"], tuple(about["missing"])),
+        about["typed"],
+        decimal_assumed=about["decimal_assumed"],
+    )
 
 
 def _to_arrow(column: Any) -> pa.Array | pa.ChunkedArray:

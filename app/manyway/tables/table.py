@@ -11,8 +11,11 @@ import pyarrow as pa
 from manyway.engine.machines import Matrix
 from manyway.errors import InvalidInput, TooLarge
 from manyway.settings import Limits
+from manyway.tables.notation import Notation
 
 Column: TypeAlias = pa.ChunkedArray | Matrix
+
+_USUAL_NOTATION = Notation()
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,9 +23,10 @@ class Table:
     columns: dict[str, Column]
     warnings: tuple[str, ...] = ()
     default_target: str | None = None
-    decimal: str | None = "."  # settles cells like 1,234; None if the file gives no clue
+    notation: Notation = _USUAL_NOTATION
     typed: bool = True  # whether the format tells the text "1" from the number 1
     first_row: int = 0  # how many rows of the file come before these; messages add it to row numbers
+    decimal_assumed: bool = True  # neither an option nor the cells told the decimal mark
 
     @property
     def names(self) -> list[str]:

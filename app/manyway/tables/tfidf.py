@@ -9,7 +9,7 @@ from itertools import chain, pairwise, repeat
 import numpy as np
 from scipy import sparse
 
-from manyway.tables.words import TermCounts, Texts, pieces_of, words_of
+from manyway.tables.words import TermCounts, Texts, Tokenizer
 
 MOST_TERMS = 50_000  # in each block
 FEW_ROWS = 16  # for so few, looking terms up one by one beats setting up matrices
@@ -71,11 +71,11 @@ class TextEncoder:
         counted = zip((self.words, self.pieces), texts.corpus.term_counts, strict=True)
         return [vocabulary.encode_counts(counts, texts.rows) for vocabulary, counts in counted]
 
-    def credit_words(self, text: str, contributions: dict[int, float]) -> dict[str | None, float]:
-        """Share each feature's contribution among the words that hold it. None gets what no word holds."""
-        words = words_of(text)
+    def credit_words(self, texts: Texts, contributions: dict[int, float]) -> dict[str | None, float]:
+        """Share each feature's contribution among the first row's words that hold it; None gets the rest."""
+        words = texts.corpus.tokenizer.words(texts.at(0))
         holders: dict[int, list[str | None]] = {}
-        for position, word in self._holdings(words):
+        for position, word in self._holdings(words, texts.corpus.tokenizer):
             holders.setdefault(position, []).append(word)
         credit: dict[str | None, float] = dict.fromkeys(words, 0.0)
         for position, contribution in contributions.items():
@@ -84,20 +84,21 @@ class TextEncoder:
                 credit[sharer] = credit.get(sharer, 0.0) + contribution / len(sharers)
         return credit
 
-    def _holdings(self, words: list[str]) -> Iterator[tuple[int, str]]:
+    def _holdings(self, words: list[str], tokenizer: Tokenizer) -> Iterator[tuple[int, str]]:
         for term in _words_and_pairs(words):
             if term in self.words.position_of:
                 yield from zip(repeat(self.words.position_of[term]), term.split())
         for word in words:
-            for piece in filter(self.pieces.position_of.__contains__, pieces_of(word)):
+            for piece in filter(self.pieces.position_of.__contains__, tokenizer.pieces(word)):
                 yield len(self.words.terms) + self.pieces.position_of[piece], word
 
     def _encode_few(self, texts: Texts) -> sparse.csr_array:
         positions, values, ends = [], [], [0]
+        tokenizer = texts.corpus.tokenizer
         for row in range(len(texts.rows)):
-            words = words_of(texts.at(row))
+            words = tokenizer.words(texts.at(row))
             word_positions, word_values = self.words.encode_terms(_words_and_pairs(words))
-            piece_positions, piece_values = self.pieces.encode_terms(chain(*map(pieces_of, words)))
+            piece_positions, piece_values = self.pieces.encode_terms(chain(*map(tokenizer.pieces, words)))
             positions += [word_positions, piece_positions + len(self.words.terms)]
             values += [word_values, piece_values]
             ends.append(ends[-1] + len(word_values) + len(piece_values))

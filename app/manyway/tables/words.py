@@ -1,31 +1,52 @@
 """Free text as terms: words, pairs of words, and pieces of words. Nothing here is learned from the rows."""
 
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import blake2b
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from manyway.tables.cells import MISSING, cell_text
 
-PIECE_SIZES = (2, 3, 4, 5)
-LONGEST_WORD = 200  # the rest of a longer one gives no pieces
-_UNSPACED_SCRIPTS = ("CJK", "HIRAGANA", "KATAKANA")
+@dataclass(frozen=True)
+class Tokenizer:
+    """How text is cut into words, and words into pieces. A model stores its own."""
+
+    piece_sizes: tuple[int, ...] = (2, 3, 4, 5)
+    longest_word: int = 200  # the rest of a longer one gives no pieces
+    # Characters that are words by themselves: by their script's name, their Unicode category, or as listed.
+    lone_scripts: tuple[str, ...] = ("CJK", "HIRAGANA", "KATAKANA")
+    lone_categories: tuple[str, ...] = ("So", "Sc")  # emoji and currency signs
+    lone_characters: str = "?!"
+
+    def words(self, text: str) -> list[str]:
+        return _folded(text).translate(self._spacing).split()
+
+    def pieces(self, word: str) -> list[str]:
+        """The character n-grams of the word, with a space at each end."""
+        padded = f" {word[: self.longest_word]} "
+        return [padded[at : at + size] for size in self.piece_sizes for at in range(len(padded) - size + 1)]
+
+    @cached_property
+    def _spacing(self) -> "_Spacing":
+        return _Spacing(self)
 
 
 class _Spacing(dict[int, str]):
     """A table for `str.translate` after which spaces separate words. `\\w` would cut words at vowel signs."""
 
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        self._tokenizer = tokenizer
+
     def __missing__(self, code: int) -> str:
-        character = chr(code)
+        character, rules = chr(code), self._tokenizer
         kind = unicodedata.category(character)
-        unspaced = unicodedata.name(character, "").startswith(_UNSPACED_SCRIPTS)
-        if unspaced or kind in ("So", "Sc") or character in "?!":
+        unspaced = unicodedata.name(character, "").startswith(rules.lone_scripts)
+        if unspaced or kind in rules.lone_categories or character in rules.lone_characters:
             spaced = f" {character} "
         else:
             spaced = character if kind[0] in "LMN" else " "
@@ -34,18 +55,7 @@ class _Spacing(dict[int, str]):
         return spaced
 
 
-_SPACING = _Spacing()
-
-
-def words_of(text: str) -> list[str]:
-    """Each Chinese or Japanese character counts as a word, as does each emoji and currency sign."""
-    return _folded(text).translate(_SPACING).split()
-
-
-def pieces_of(word: str) -> list[str]:
-    """The character n-grams of the word, with a space at each end."""
-    padded = f" {word[:LONGEST_WORD]} "
-    return [padded[start : start + size] for size in PIECE_SIZES for start in range(len(padded) - size + 1)]
+USUAL_TOKENIZER = Tokenizer()
 
 
 def _folded(text: str) -> str:
@@ -62,10 +72,7 @@ class Corpus:
     """The distinct texts of a column. They are split into terms when first needed, once for all folds."""
 
     texts: list[str]
-
-    @classmethod
-    def of(cls, cells: Iterable[Any]) -> "Corpus":
-        return cls(["" if text.strip().lower() in MISSING else text for text in map(cell_text, cells)])
+    tokenizer: Tokenizer
 
     @cached_property
     def hashes(self) -> np.ndarray:
@@ -75,9 +82,9 @@ class Corpus:
     @cached_property
     def term_counts(self) -> tuple[TermCounts, TermCounts]:
         """Of words with their pairs, and of pieces. Each distinct word is cut into pieces once."""
-        words, rows, occurrences = _numbered([words_of(text) for text in self.texts])
+        words, rows, occurrences = _numbered([self.tokenizer.words(text) for text in self.texts])
         word_counts = _counted(rows, occurrences, (len(self.texts), len(words)))
-        pieces, holders, held = _numbered([pieces_of(word) for word in words])
+        pieces, holders, held = _numbered([self.tokenizer.pieces(word) for word in words])
         piece_counts = word_counts @ _counted(holders, held, (len(words), len(pieces)))
         piece_counts.sort_indices()
         return self._with_pairs(words, rows, occurrences), TermCounts(pieces, piece_counts)

@@ -30,40 +30,35 @@ def audit(bench: Workbench, design: Design, executor: Executor, progress: Progre
         right.update(counts)
         n_rows, n_commonest = n_rows + len(labels), n_commonest + int(np.bincount(labels).max())
 
-    def best(filtered: bool, family: str) -> float:
-        return (
-            max(
-                n
-                for attack, n in right.items()
-                if (attack.view != "unfiltered", attack.family) == (filtered, family)
-            )
-            / n_rows
-        )
+    def best(view: str, family: str) -> float:
+        return max(n for attack, n in right.items() if (attack.view, attack.family) == (view, family)) / n_rows
 
-    before, after = (
-        Adversaries(linear=best(each, "linear"), nonlinear=best(each, "nonlinear")) for each in (False, True)
+    before, after, stored = (
+        Adversaries(linear=best(view, "linear"), nonlinear=best(view, "nonlinear"))
+        for view in ("unfiltered", "fold", "stored")
     )
-    strongest, baseline = max(after.linear, after.nonlinear), n_commonest / n_rows
-    leaks = wilson_interval(strongest * n_rows, n_rows)[0] > baseline
-    assert bench.examples.private is not None
-    fitted = bench.fronts[None].filter
-    assert fitted is not None
-    finding = (
-        f"Some of {bench.examples.private.name!r} still leaks"
-        if leaks
-        else f"No leak of {bench.examples.private.name!r} beyond chance was found"
+    baseline = n_commonest / n_rows
+    leaks_on_new_rows, leaks_on_own_rows = (
+        wilson_interval(_strongest(each) * n_rows, n_rows)[0] > baseline for each in (after, stored)
     )
+    private, fitted = bench.examples.private, bench.fronts[None].filter
+    assert private is not None and fitted is not None
+    finding = f"No leak of {private.name!r} beyond chance was found"
+    if leaks_on_new_rows or leaks_on_own_rows:
+        finding = f"Some of {private.name!r} still leaks" + ("" if leaks_on_new_rows else " for training rows")
     return PrivacyReport(
         baseline_accuracy=baseline,
         before=before,
         after=after,
+        stored=stored,
         rows=n_rows,
-        leaks=leaks,
+        leaks=leaks_on_new_rows or leaks_on_own_rows,
         summary=(
-            f"{finding}: from the filtered features the best adversary guesses it for {strongest:.1%} of "
-            f"held-out rows, against {baseline:.1%} by the commonest value and "
-            f"{max(before.linear, before.nonlinear):.1%} without the filter. An audit is evidence, not "
-            "proof: another adversary, or one with more data or several rows of a person, may do better."
+            f"{finding}: from the filtered features the best adversary guesses it for "
+            f"{_strongest(after):.1%} of held-out rows, against {baseline:.1%} by the commonest value and "
+            f"{_strongest(before):.1%} without the filter. Through the stored filter, which was fitted on "
+            f"these rows, it guesses {_strongest(stored):.1%}. An audit is evidence, not proof: another "
+            "adversary, or one with more data or several rows of a person, may do better."
         ),
         filter=FilterReport(
             type="network" if design.network else "linear",
@@ -75,13 +70,17 @@ def audit(bench: Workbench, design: Design, executor: Executor, progress: Progre
     )
 
 
+def _strongest(adversaries: Adversaries) -> float:
+    return max(adversaries.linear, adversaries.nonlinear)
+
+
 def _attack_split(bench: Workbench, number: int, control: Control) -> tuple[Counter[_Attack], np.ndarray]:
     """Right guesses by attack, and the private labels of the rows judged."""
     split, examples, front = bench.splits[number], bench.examples, bench.fronts[number]
     assert examples.private is not None
     codes, n_classes = examples.private.codes, examples.private.n_classes
     judged = np.random.default_rng(0).permutation(split.held_out)[: MOST_JUDGED_ROWS // len(bench.splits)]
-    # The stored filter has seen these rows, but it is the one that counts, and may have come out leakier.
+    # The stored filter has seen these rows, so it is judged apart: its output for them is what gets shared.
     views = {"unfiltered": Front(front.preprocessor), "fold": front, "stored": bench.fronts[None]}
     right: Counter[_Attack] = Counter()
     for step, (view, seen_through) in enumerate(views.items(), start=1):

@@ -27,6 +27,7 @@ from manyway.tables.labels import EMPTY, match_labels
 from manyway.tables.schema import Schema
 from manyway.tables.table import Table, listed
 from manyway.training.calibration import Calibration
+from manyway.training.cautions import baseline_warnings, calibration_warnings
 from manyway.training.examples import Examples
 from manyway.training.held_out import HeldOut
 from manyway.training.metrics import COVERAGES, measure, measure_sets
@@ -80,7 +81,7 @@ class Assessment:
             codebook=codebook,
             predict_seconds=self.predict_seconds,
             rows_seen_in_training=self.rows_seen_in_training,
-            warnings=list(dict.fromkeys([*warnings, *self.warnings])),
+            warnings=list(dict.fromkeys([*warnings, *self.warnings, *baseline_warnings(self.metrics)])),
         )
 
 
@@ -110,7 +111,7 @@ def read_labelled_rows(
             f"The target column {target!r} is missing, so there is nothing to score against; add it. "
             f"The columns are {listed(table.names)}.",
         )
-    matched = match_labels(table, column, classes, label_map)
+    matched = match_labels(schema.as_trained(table), column, classes, label_map)
     return LabelledRows(
         schema.read(table), matched.codes, matched.unseen, [*table.warnings, *matched.warnings]
     )
@@ -132,10 +133,11 @@ def assess_held_out_rows(
     sets = None
     if calibration:
         sets = [
-            measure_sets(prediction, rows.labels, coverage, cutoffs)
+            measure_sets(calibration.calibrator.cutoffs.label_sets(probabilities, coverage, cutoffs), rows.labels, coverage)
             for coverage, cutoffs in zip(COVERAGES, calibration.cutoffs, strict=True)
         ]
-    return Assessment(plan.method.type, metrics, predict_seconds, plan.warnings, sets)
+    warnings = [*plan.warnings, *calibration_warnings(prediction, rows.labels)]
+    return Assessment(plan.method.type, metrics, predict_seconds, warnings, sets)
 
 
 def assess_training_rows(predictor: Predictor, examples: Examples, threads: int, seed: int) -> Assessment:
@@ -163,8 +165,8 @@ def assess_test_rows(predictor: Predictor, rows: LabelledRows, threads: int) -> 
     metrics, sets = measure(prediction, labels, rows.unseen), None
     if predictor.calibrator:
         cutoffs = predictor.calibrator.cutoffs
-        sets = [measure_sets(prediction, labels, coverage, cutoffs.at(coverage)) for coverage in COVERAGES]
-    warnings = [*rows.warnings, *prediction.warnings]
+        sets = [measure_sets(cutoffs.label_sets(prediction.probabilities, coverage), labels, coverage) for coverage in COVERAGES]
+    warnings = [*rows.warnings, *prediction.warnings, *calibration_warnings(prediction, labels)]
     if seen := int(predictor.was_trained_on(rows.features)[labelled].sum()):
         warnings.append(
             f"{seen} of the {metrics.rows} scored rows have the same features as a training row. "

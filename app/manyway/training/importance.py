@@ -28,7 +28,8 @@ def important_columns(
         reach = np.linalg.norm(classifier.filter.layers[0].weights, axis=1)
         by_feature = sparse.csr_array(departures(matrix, preprocessor.baseline) * reach)
     else:
-        by_feature = split_leads(classifier, matrix, threads).contributions
+        contests = np.argsort(-classifier.scores(examples.features.take(rows), threads), axis=1)[:, :2]
+        by_feature = split_leads(classifier, matrix, contests, threads).contributions
     columns = preprocessor.columns
     by_column = sparse.csr_array(
         (by_feature.data, preprocessor.column_of_feature[by_feature.indices], by_feature.indptr),

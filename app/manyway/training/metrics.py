@@ -1,6 +1,7 @@
 """The figures of a report, from true labels and predictions. Every row counts once."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,7 +30,8 @@ def measure(
     known = np.flatnonzero(labels >= 0)
     cells = labels[known].astype(np.int64) * n_classes + predicted[known]
     confusion = np.bincount(cells, minlength=n_classes**2).reshape(n_classes, n_classes)
-    per_class = _per_class(prediction.classes, confusion, np.bincount(predicted, minlength=n_classes))
+    answers = np.bincount(predicted, minlength=n_classes)
+    per_class = _per_class(prediction.classes, confusion, answers, class_bins(prediction, labels).errors)
     always_missed = [0.0] * len(unseen)
     return Metrics(
         rows=n_rows,
@@ -51,16 +53,44 @@ def measure(
     )
 
 
-def measure_sets(
-    prediction: Prediction, labels: np.ndarray, coverage: float, cutoff: float | np.ndarray
-) -> SetReport:
-    members = prediction.members(cutoff)
+def measure_sets(members: np.ndarray, labels: np.ndarray, coverage: float) -> SetReport:
     known = np.flatnonzero(labels >= 0)
     return SetReport(
         coverage=coverage,
         covered=np.count_nonzero(members[known, labels[known]]) / len(labels),
         mean_size=np.count_nonzero(members) / len(labels),
     )
+
+
+class ClassBins(NamedTuple):
+    """Each is (n_classes, CALIBRATION_BINS), for the rows that give the class a probability in that bin."""
+
+    rows: np.ndarray
+    expected: np.ndarray  # their probabilities of the class, summed
+    observed: np.ndarray  # how many have it as their label
+
+    @property
+    def errors(self) -> np.ndarray:
+        return np.abs(self.expected - self.observed).sum(axis=1) / self.rows.sum(axis=1)
+
+
+def class_bins(prediction: Prediction, labels: np.ndarray) -> ClassBins:
+    probabilities, (n_rows, n_classes) = prediction.probabilities, prediction.probabilities.shape
+    # With many classes nearly all cells are in the lowest bin, so it is filled by subtraction.
+    rows, codes = np.nonzero(probabilities >= 1 / CALIBRATION_BINS)
+    given = probabilities[rows, codes]
+    cells = codes * CALIBRATION_BINS + _bin_of(given)
+    totals = n_rows, probabilities.sum(axis=0), np.bincount(labels[labels >= 0], minlength=n_classes)
+    sums = []
+    for values, total in zip((None, given, labels[rows] == codes), totals, strict=True):
+        by_bin = np.bincount(cells, values, n_classes * CALIBRATION_BINS).reshape(n_classes, -1).astype(float)
+        by_bin[:, 0] += total - by_bin.sum(axis=1)
+        sums.append(by_bin)
+    return ClassBins(*sums)
+
+
+def _bin_of(probabilities: np.ndarray) -> np.ndarray:
+    return np.minimum((probabilities * CALIBRATION_BINS).astype(np.intp), CALIBRATION_BINS - 1)
 
 
 def wilson_interval(correct: float, n_rows: float) -> tuple[float, float]:
@@ -98,7 +128,7 @@ def _most_confused(classes: list[int] | list[str], confusion: np.ndarray) -> lis
 
 
 def _per_class(
-    classes: list[int] | list[str], confusion: np.ndarray, answers: np.ndarray
+    classes: list[int] | list[str], confusion: np.ndarray, answers: np.ndarray, calibration_errors: np.ndarray
 ) -> list[ClassReport]:
     counts = np.column_stack([confusion.diagonal(), confusion.sum(axis=1), answers]).tolist()
     return [
@@ -108,6 +138,7 @@ def _per_class(
             precision=_ratio(right, answered),
             recall=_ratio(right, rows),
             f1=_ratio(2 * right, rows + answered),
+            calibration_error=calibration_errors[code],
         )
         for code, (right, rows, answered) in enumerate(counts)
     ]
@@ -119,7 +150,7 @@ def _log_loss(true_probabilities: np.ndarray) -> float | None:
 
 
 def _reliability(confidence: np.ndarray, is_right: np.ndarray) -> list[ReliabilityBin]:
-    bins = np.minimum((confidence * CALIBRATION_BINS).astype(np.intp), CALIBRATION_BINS - 1)
+    bins = _bin_of(confidence)
     sums = (np.bincount(bins, values).tolist() for values in (None, confidence, is_right))
     return [
         ReliabilityBin(rows=rows, confidence=sure / rows, accuracy=right / rows)

@@ -5,25 +5,22 @@ from itertools import product
 import numpy as np
 
 from manyway.model.onnx_export.graph import Graph, Tensor, not_exportable
-from manyway.tables.cells import BOOLEANS, MISSING
+from manyway.tables.notation import BOOLEANS, Notation
+from manyway.tables.declared_missing import blank_values
 from manyway.tables.columns import UNSEEN, CategoryColumn, MatrixColumn
 from manyway.tables.one_hot import OneHot
 from manyway.tables.preprocess import Preprocessor
 from manyway.tables.scaling import LARGEST_SCALED, LARGEST_UNSCALED, Scaler
 from manyway.tables.schema import Schema
 
-_WORDS_IN_ANY_CASE = {
-    "".join(letters)
-    for word in (*MISSING, *BOOLEANS)
-    for letters in product(*zip(word, word.upper(), strict=True))
-}
+_LONGEST_CASED_WORD = 8  # a word has 2^length spellings
 
 
 def features(graph: Graph, schema: Schema, preprocessor: Preprocessor) -> Tensor:
     _check_columns(schema)
     blocks = _number_features(graph, schema, preprocessor) if schema.numbers else []
     for column, one_hot in zip(schema.categories, preprocessor.one_hots, strict=True):
-        blocks.append(_one_hot(graph.input(column.name, object), column, one_hot))
+        blocks.append(_one_hot(graph.input(column.name, object), column, one_hot, schema.json_notation))
     # Rounded as the service rounds them: only after centring, which large offsets need.
     return graph.join(blocks).cast(preprocessor.dtype).cast()
 
@@ -48,6 +45,8 @@ def _number_features(graph: Graph, schema: Schema, preprocessor: Preprocessor) -
             for column in schema.numbers
         ]
     )
+    for declared in schema.notation.declared_numbers:
+        numbers = numbers.apply("Equal", declared).where(np.nan, numbers)
     scalers, blocks = preprocessor.scalers, []
     for scaler in scalers:
         positions = np.arange(scaler.span.start, scaler.span.stop)
@@ -70,11 +69,17 @@ def _scaled(numbers: Tensor, scaler: Scaler) -> Tensor:
     return values / lengths.apply("Greater", 0).where(lengths, 1)
 
 
-def _one_hot(cells: Tensor, column: CategoryColumn, one_hot: OneHot) -> Tensor:
+def _one_hot(cells: Tensor, column: CategoryColumn, one_hot: OneHot, notation: Notation) -> Tensor:
     """ONNX cannot tidy a string, so the usual other spellings are listed beside the levels."""
     as_floats = (f"{level}.0" for level in column.levels if level.lstrip("-").isdecimal())
-    spellings = sorted({*column.levels, *as_floats, *_WORDS_IN_ANY_CASE})
-    codes, _ = column.read_values(spellings)
+    in_any_case = (
+        "".join(letters)
+        for word in (*notation.missing, *BOOLEANS)
+        if len(word) <= _LONGEST_CASED_WORD
+        for letters in product(*zip(word, word.upper(), strict=False))
+    )
+    spellings = sorted({*column.levels, *as_floats, *in_any_case, *notation.declared_missing})
+    codes, _ = column.read_values(blank_values(spellings, notation), notation)
     known = {text: code for text, code in zip(spellings, codes, strict=True) if code != UNSEEN}
     slots = cells.apply(
         "LabelEncoder",

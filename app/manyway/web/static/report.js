@@ -67,8 +67,9 @@ function perClass(report) {
     each.label,
     count(each.rows),
     ...[each.precision, each.recall, each.f1].map((score) => bar(score, decimal(score))),
+    decimal(each.calibration_error),
   ]);
-  return card("Scores by class", "The weakest first.", table(["Class", "Rows", "Precision", "Recall", "F1"], rows));
+  return card("Scores by class", "The weakest first.", table(["Class", "Rows", "Precision", "Recall", "F1", "Calibration error"], rows));
 }
 
 function importance(columns) {
@@ -103,6 +104,7 @@ function audit(privacy, column) {
       row("Nonlinear, before the filter", privacy.before.nonlinear, "warm"),
       row("Linear, after the filter", privacy.after.linear),
       row("Nonlinear, after the filter", privacy.after.nonlinear),
+      ...(privacy.stored ? [row("Best, on the stored filter's own rows", Math.max(privacy.stored.linear, privacy.stored.nonlinear))] : []),
       row("Always the commonest value", privacy.baseline_accuracy, "quiet"),
     ]));
   section.classList.add("wide");
