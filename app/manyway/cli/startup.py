@@ -19,10 +19,13 @@ def prepare(**given: Any) -> "Settings":
     os.environ.setdefault("OMP_NUM_THREADS", str(available_cores()))
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     try:
-        return Settings(**{name: value for name, value in given.items() if value is not None})
+        settings = Settings(**{name: value for name, value in given.items() if value is not None})
     except ValidationError as error:
         faults = (
             f"{' '.join(('Invalid setting', *map(str, each['loc'])))}: {each['msg']}."
             for each in error.errors()
         )
         sys.exit("\n".join(faults))
+    # Where compiled code goes if neither the install nor the home can be written. Workers inherit it.
+    os.environ["MANYWAY_SPARE_CACHE_DIR"] = str(settings.data_dir.absolute() / "compiled")
+    return settings

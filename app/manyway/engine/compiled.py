@@ -8,6 +8,8 @@ import numba
 import numpy as np
 from numba.extending import overload
 
+from manyway.engine.code_cache import keep_on_disk
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered, but infinities and NaNs keep their meaning.
@@ -17,7 +19,9 @@ _OPTIONS = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
 
 def compiled(function: Function) -> Function:
     """Compile for calls from Python, with the result kept on disk."""
-    return numba.njit(cache=True, **_OPTIONS)(function)
+    dispatcher = numba.njit(**_OPTIONS)(function)
+    keep_on_disk(dispatcher)
+    return dispatcher
 
 
 def internal(function: Function) -> Function:
