@@ -56,7 +56,6 @@ def test_a_job_outlives_its_worker_and_its_deleted_inputs(server, penguins_csv):
     dataset, test_dataset = server.upload(penguins_csv), server.upload(penguins_csv)
     start = server.train(dataset=dataset, target="species", strategy="softmax")
     worker = worker_of(server)
-    assert worker.nice() > psutil.Process(server.process.pid).nice()
     worker.suspend()
     request = {
         "dataset": dataset,

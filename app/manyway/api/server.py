@@ -9,6 +9,7 @@ from contextlib import suppress
 import uvicorn
 
 from manyway.api.app import create_app
+from manyway.jobs.scheduling import ask_for_short_slices
 from manyway.logs import log_as_json
 from manyway.service.service import Service
 from manyway.settings import Settings
@@ -54,5 +55,6 @@ def run_server(settings: Settings) -> None:
             ws="none",
             timeout_graceful_shutdown=SHUTDOWN_SECONDS,
         )
+        ask_for_short_slices()  # Only after the pool has started, or its workers would inherit them.
         with suppress(KeyboardInterrupt):
             _Server(config, service).run()

@@ -19,6 +19,8 @@ from manyway.storage.store import Store
 IDLE_SECONDS = 0.5
 MAX_DEFAULT_WORKERS = 4
 _HOUSEKEEPING_SECONDS, _REPLACEMENT_SECONDS = 3.0, 30.0
+# A worker that could not warm up is replaced after this long, in case the fault has passed.
+_RETRY_SECONDS = 30.0
 
 logger = logging.getLogger("manyway.jobs")
 
@@ -81,10 +83,14 @@ class Pool:
     def _use_new_worker(self) -> None:
         worker = WorkerProcess()
         try:
-            while not self._stopping.is_set() and "ready" not in worker.receive(0.1):
-                pass
-            self._warm.add(worker)
-            while not self._stopping.is_set() and worker.alive:
+            if self._warms_up(worker):
+                self._warm.add(worker)
+                replace_at = math.inf
+            else:
+                # It takes jobs, so that they fail rather than wait, but the pool is not ready for it.
+                self._worker_seen_at = -math.inf
+                replace_at = time.monotonic() + _RETRY_SECONDS
+            while not self._stopping.is_set() and worker.alive and time.monotonic() < replace_at:
                 if attempt := self._claim(worker):
                     self._run(attempt)
                 else:
@@ -94,6 +100,12 @@ class Pool:
                 self._worker_seen_at = time.monotonic()
                 self._warm.remove(worker)
             worker.kill()
+
+    def _warms_up(self, worker: WorkerProcess) -> bool:
+        while not self._stopping.is_set():
+            if message := worker.receive(0.1):
+                return message["ready"]
+        return False
 
     def _claim(self, worker: WorkerProcess) -> Attempt | None:
         """The oldest job waits until its memory is free, rather than being passed by smaller ones."""

@@ -1,7 +1,7 @@
 """The worker process. It exchanges JSON messages with its server over one connection.
 
 From the server:  {"threads": n}, with a "task" to start one.
-To the server:    {"ready": true}, then for each task any {"progress": p} and a {"summary"} or an {"error"}.
+To the server:    {"ready": bool}, then for each task any {"progress": p} and a {"summary"} or an {"error"}.
 """
 
 import logging
@@ -17,10 +17,10 @@ from typing import Any
 import orjson
 
 from manyway.errors import ManywayError
+from manyway.jobs.scheduling import run_as_batch
 from manyway.logs import log_as_json
 from manyway.storage.faults import STORAGE_ERRORS, explain_fault
 
-NICENESS = 10
 _PROGRESS_STEP = 0.005
 
 logger = logging.getLogger("manyway.worker")
@@ -57,7 +57,8 @@ class ServerLink:
             os._exit(0)
 
 
-def _warm_up() -> None:
+def _warm_up() -> bool:
+    """Says whether this worker can train."""
     try:
         from manyway.jobs.task import warm_up_training
 
@@ -65,6 +66,8 @@ def _warm_up() -> None:
     except Exception:
         # Carry on: jobs then fail with a reason, instead of waiting for a worker that never starts.
         logger.exception("A worker could not warm up")
+        return False
+    return True
 
 
 def _run(task: dict[str, Any], link: ServerLink) -> dict[str, Any]:
@@ -90,22 +93,13 @@ def _failure(status: int, code: str, detail: str) -> dict[str, Any]:
     return {"error": {"status": status, "code": code, "detail": detail}}
 
 
-def _yield_to_serving() -> None:
-    os.nice(NICENESS)
+def main() -> None:
+    run_as_batch()  # First, because threads inherit it.
     with suppress(OSError):  # When memory runs out, Linux is to kill a worker and not the server.
         Path("/proc/self/oom_score_adj").write_text("1000")
-    if hasattr(os, "SCHED_IDLE"):
-        # A nice process may still finish its time slice while a prediction waits; an idle one may not.
-        with suppress(OSError):
-            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
-
-
-def main() -> None:
-    _yield_to_serving()  # First, because threads inherit their priority, and the numerical imports are slow.
     log_as_json()
     link = ServerLink(Connection(int(sys.argv[1])))
-    _warm_up()
-    link.send(ready=True)
+    link.send(ready=_warm_up())
     while True:
         link.send(**_run(link.tasks.get(), link))
 
