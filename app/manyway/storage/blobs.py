@@ -1,20 +1,23 @@
 """Immutable files under generated keys."""
 
 import os
+import re
 import secrets
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 HeldKeys = Callable[[], Collection[str]]
+_SCRATCH_NAME = re.compile(r"[0-9a-f]{32}")
 
 
 class Blobs:
-    def __init__(self, folder: Path, subfolder: str = "blobs") -> None:
+    def __init__(self, folder: Path, database_id: str, subfolder: str = "blobs") -> None:
         self._stored = folder / subfolder
         self._scratch = folder / "scratch"
         self._stored.mkdir(exist_ok=True)
         self._scratch.mkdir(exist_ok=True)
+        self._note_prefix = f"pending.{database_id}."
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
@@ -27,11 +30,25 @@ class Blobs:
             path.unlink(missing_ok=True)
 
     def put(self, scratch: Path) -> str:
-        """Make a finished scratch file durable, and return its key."""
+        """Make a finished scratch file durable, and return its key. It is pending until `settle`."""
+        key = scratch.name
+        # The note needs no sync: losing it to a power cut only means that a leftover is kept.
+        self._note(key).touch()
         sync(scratch)
-        scratch.rename(self._stored / scratch.name)
-        sync(self._stored)
-        return scratch.name
+        self._place(scratch, key)
+        return key
+
+    def settle(self, key: str) -> None:
+        """The blob has its record, or is gone, so no start may take it for a leftover."""
+        self._note(key).unlink(missing_ok=True)
+
+    def pending(self) -> list[str]:
+        """The keys that were put for this database and never settled."""
+        notes = self._scratch.glob(f"{self._note_prefix}*")
+        return [note.name.removeprefix(self._note_prefix) for note in notes]
+
+    def stored(self) -> set[str]:
+        return {path.name for path in self._stored.iterdir()}
 
     def path(self, key: str) -> Path:
         return self._stored / key
@@ -39,13 +56,10 @@ class Blobs:
     def delete(self, key: str) -> None:
         (self._stored / key).unlink(missing_ok=True)
 
-    def sweep(self, held: HeldKeys) -> None:
-        """Remove what a crash left behind. This server may not be writing meanwhile."""
-        keep = held()
+    def clear_scratch(self) -> None:
+        """Remove half-written files. This server may not be writing meanwhile."""
         for path in self._scratch.iterdir():
-            path.unlink()
-        for path in self._stored.iterdir():
-            if path.name not in keep:
+            if _SCRATCH_NAME.fullmatch(path.name):
                 path.unlink()
 
     def tidy(self, held: HeldKeys) -> None:
@@ -55,6 +69,13 @@ class Blobs:
         """Raises unless a blob could be stored."""
         with self.scratch() as path:
             path.write_bytes(bytes(4096))
+
+    def _place(self, scratch: Path, key: str) -> None:
+        scratch.rename(self._stored / key)
+        sync(self._stored)
+
+    def _note(self, key: str) -> Path:
+        return self._scratch / f"{self._note_prefix}{key}"
 
 
 def write_secret(path: Path, text: str) -> None:

@@ -1,25 +1,31 @@
 """The data folder: records and blobs, changed together.
 
 A blob is synced before the record that points at it is committed, and removed only after its last
-holder is gone. A crash in between leaves at worst a file that nothing holds, which the next start sweeps.
+holder is gone. A crash in between leaves a file that nothing holds. A start removes it only with proof:
+a new blob is still noted as pending for this database, and a released one has a record with no holders.
+Any other file may belong to a newer or a lost database, so it is left alone.
 """
 
 import fcntl
+import logging
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from sqlalchemy import Connection, delete, insert, select, update
 
-from manyway.errors import Conflict
+from manyway.errors import Conflict, Unavailable
 from manyway.settings import Settings
 from manyway.storage.blobs import Blobs, write_secret
 from manyway.storage.database import Database
+from manyway.storage.faults import STORAGE_ERRORS
 from manyway.storage.schema import blobs, identity
 from manyway.storage.shared_blobs import SharedBlobs
+
+logger = logging.getLogger("manyway.storage")
 
 
 @dataclass
@@ -28,7 +34,7 @@ class Change:
 
     sql: Connection
     adopted: bool = False
-    unheld: list[str] = field(default_factory=list)
+    released: bool = False
 
     def adopt(self, key: str) -> None:
         """Become the first holder of the change's new blob."""
@@ -41,11 +47,11 @@ class Change:
 
     def release(self, key: str) -> None:
         if self._count_holder(key, -1) == 0:
-            self.sql.execute(delete(blobs).where(blobs.c.key == key))
-            self.unheld.append(key)
+            self.released = True
 
     def _count_holder(self, key: str, step: int) -> int | None:
-        counted = update(blobs).where(blobs.c.key == key).values(holders=blobs.c.holders + step)
+        held = (blobs.c.key == key) & (blobs.c.holders > 0)
+        counted = update(blobs).where(held).values(holders=blobs.c.holders + step)
         return self.sql.scalar(counted.returning(blobs.c.holders))
 
 
@@ -59,12 +65,12 @@ class Store:
             resources.callback(self.database.close)
             self.database.migrate()
             self.server_id, _ = self.token("server-id")
-            self.blobs = self._shared_blobs(settings) if settings.storage_url else Blobs(self.folder)
-            self.blobs.sweep(self.held_keys)
+            self.blobs = self._open_blobs(settings)
+            self._clear_leftovers()
             self._resources = resources.pop_all()
 
     def held_keys(self) -> set[str]:
-        return {record.key for record in self.database.all(select(blobs.c.key))}
+        return {record.key for record in self.database.all(select(blobs.c.key).where(blobs.c.holders > 0))}
 
     def check(self) -> None:
         """Raises unless the database and the blobs can be used."""
@@ -87,30 +93,68 @@ class Store:
     @contextmanager
     def change(self, new_blob: str | None = None) -> Iterator[Change]:
         """A transaction. `new_blob` is removed again unless it is adopted and that is committed."""
-        garbage = [new_blob] if new_blob else []
+        unwanted = new_blob
         try:
             with self.database.transaction() as connection:
                 change = Change(connection)
                 yield change
                 if change.adopted and isinstance(self.blobs, SharedBlobs):
-                    garbage = []  # A commit can succeed and its answer be lost.
-            garbage = change.unheld + ([] if change.adopted else garbage)
+                    unwanted = None  # A commit can succeed and its answer be lost; the next start can tell.
+            if new_blob and change.adopted:
+                unwanted = None
+                self.blobs.settle(new_blob)
         finally:
-            for key in garbage:
-                self.blobs.delete(key)
+            if unwanted:
+                self._discard(unwanted)
+        if change.released:
+            self._delete_released()
 
-    def _shared_blobs(self, settings: Settings) -> Blobs:
+    def _discard(self, key: str) -> None:
+        with suppress(Unavailable):  # It stays pending, so the next start tries again.
+            self.blobs.delete(key)
+            self.blobs.settle(key)
+
+    def _delete_released(self) -> None:
+        with suppress(Unavailable, *STORAGE_ERRORS):  # The next delete or start tries again.
+            for (key,) in self.database.all(select(blobs.c.key).where(blobs.c.holders == 0)):
+                self.blobs.delete(key)
+                with self.database.transaction() as connection:
+                    connection.execute(delete(blobs).where(blobs.c.key == key))
+
+    def _clear_leftovers(self) -> None:
+        self.blobs.clear_scratch()
+        held = self.held_keys()
+        for key in self.blobs.pending():
+            if key in held:
+                self.blobs.settle(key)
+            else:
+                self._discard(key)
+        self._delete_released()
+        # The records are read after the listing, since another server may add a blob meanwhile.
+        if unknown := self.blobs.stored() - self.held_keys():
+            logger.warning(
+                "The database has no record of %d stored files, which are left as they are: %s. "
+                "If it was restored from a backup, a newer one may know them.",
+                len(unknown),
+                ", ".join(sorted(unknown)[:20]),
+            )
+
+    def _open_blobs(self, settings: Settings) -> Blobs:
         [(database_id,)] = self.database.all(select(identity))
-        url = f"{str(settings.storage_url).rstrip('/')}/{database_id}"
-        return SharedBlobs(self.folder, url, self.server_id, settings.blob_cache_bytes)
+        if not settings.storage_url:
+            return Blobs(self.folder, database_id)
+        shared = SharedBlobs(self.folder, database_id, str(settings.storage_url), settings.blob_cache_bytes)
+        shared.check()
+        return shared
 
     def _database_path(self) -> Path:
         path = self.folder / "manyway.db"
-        # With no records, the sweep would take every file there for a leftover.
-        if not path.exists() and any([*self.folder.glob("blobs/*"), *self.folder.glob("scratch/*")]):
+        # Checked before SQLite opens it, which would discard the write-ahead log of an empty file.
+        is_lost = not path.exists() or path.stat().st_size == 0
+        if is_lost and any([*self.folder.glob("blobs/*"), *self.folder.glob("scratch/*")]):
             raise Conflict(
                 "foreign_data_folder",
-                f"{self.folder} has files in blobs/ or scratch/ but no {path.name}. "
+                f"{self.folder} has files in blobs/ or scratch/ but no {path.name}, or an empty one. "
                 "Restore that file, or choose another --data-dir.",
             )
         return path
