@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import psutil
+import psycopg
 import pytest
 
 from tests.server import TINY, Server, wait_until
@@ -62,6 +63,35 @@ def test_an_alias_and_a_delete_reach_the_other_server(servers, store, settings):
     wait_until(lambda: meant_by(far, new) is None, seconds=3)
     [gone] = before - set(store.blobs(settings))
     wait_until(lambda: not (far.data_dir / "cache" / gone.rpartition("/")[2]).exists(), seconds=10)
+
+
+def test_two_servers_racing_for_a_name_give_it_one_target(servers):
+    rivals = [TINY, TINY | {"dataset": TINY["dataset"] | {"labels": list("ccdd")}}]
+
+    def train(server, request, name):
+        return server.client.post("/train?wait=60", json=request | {"name": name}).status_code
+
+    with ThreadPoolExecutor() as threads:
+        for number in range(5):
+            assert sorted(threads.map(train, servers, rivals, [f"raced-{number}"] * 2)) == [200, 409]
+
+
+def test_a_start_removes_only_proven_leftovers(tmp_path, store, penguins_csv):
+    settings = store.new_settings()
+    with Server(tmp_path, workers=1, **settings) as server:
+        for _ in range(3):
+            server.upload(penguins_csv)
+        server.stop()
+        forgotten, released, pending = (name.rpartition("/")[2] for name in store.blobs(settings))
+        with psycopg.connect(settings["database_url"]) as database:
+            database.execute("DELETE FROM datasets")
+            database.execute("DELETE FROM blobs WHERE key <> %s", [released])
+            database.execute("UPDATE blobs SET holders = 0")
+            [(database_id,)] = database.execute("SELECT id FROM identity")
+        (server.data_dir / "scratch" / f"pending.{database_id}.{pending}").touch()
+        server.start()
+    assert [name.rpartition("/")[2] for name in store.blobs(settings)] == [forgotten]
+    assert forgotten in server.log.read_text()
 
 
 def test_ready_follows_the_database(servers, store):

@@ -1,14 +1,17 @@
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
-from manyway.errors import NotFound
+from manyway.errors import Conflict, NotFound
+from manyway.model.file import save_model
 from manyway.settings import Settings
 from manyway.storage.datasets import DatasetRecords
 from manyway.storage.jobs import JobRecords, NewJob
 from manyway.storage.models import ModelRecords
 from manyway.storage.store import Store
+from tests.training.jobs import blobs, fit, table_of
 
 
 @pytest.fixture
@@ -27,8 +30,11 @@ def jobs(store, models):
     return JobRecords(store, models, lease_seconds=30)
 
 
-def publish(store, jobs, attempt):
+def publish(store, jobs, attempt, target="y"):
+    model = fit(table_of(*blobs()), strategy="softmax", validation="none")
     with store.blobs.scratch() as path:
+        with path.open("wb") as file:
+            save_model(replace(model, spec=model.spec.but(target=target)), file)
         jobs.succeed(attempt, path, {})
 
 
@@ -53,6 +59,17 @@ def test_an_attempt_that_lost_its_lease_publishes_nothing(store, jobs, models, m
 
     publish(store, jobs, current)
     assert models.get("birds").version == 1
+
+
+def test_the_first_job_to_finish_gives_a_name_its_target(store, jobs, models):
+    for _ in range(2):
+        jobs.add(NewJob({}, {}, name="birds"))
+    slow, quick = jobs.claim(), jobs.claim()
+    publish(store, jobs, quick, target="species")
+    with pytest.raises(Conflict, match="'species'"):
+        publish(store, jobs, slow, target="sex")
+    assert models.find("birds").id == quick.model_id
+    assert len(list(store.folder.glob("*/*"))) == 1
 
 
 def test_a_live_lease_is_left_alone(jobs):

@@ -18,6 +18,8 @@ from manyway.storage.database import Record
 from manyway.storage.ids import check_name
 from manyway.storage.jobs import JobRecords, NewJob
 from manyway.storage.store import Store
+from manyway.storage.targets import Target
+from manyway.tables.labels import read_labels
 from manyway.tables.rows import table_from_rows
 from manyway.tables.store import save_table
 from manyway.tables.table import Table, check_shape
@@ -103,6 +105,8 @@ class Jobs:
             )
         inputs, blobs = self._gather(request)
         memory_bytes = check_training(inputs, self._limits)
+        if request.name is not None:
+            self._models.check_target(request.name, _target(inputs))
         dataset_id = request.dataset if isinstance(request.dataset, str) else None
         inline_blob = None
         if dataset_id is None:
@@ -137,6 +141,12 @@ class Jobs:
             with path.open("ab") as file:
                 save_table(table, file)
             return self._blobs.put(path)
+
+
+def _target(inputs: TrainingInputs) -> Target:
+    column = inputs.table.default_target if inputs.spec.target is None else inputs.spec.target
+    assert column is not None  # `check_training` refuses that.
+    return Target(column, list(read_labels(inputs.table, column).classes))
 
 
 def _fingerprint(request: TrainRequest) -> str:

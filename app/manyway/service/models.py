@@ -17,6 +17,7 @@ from manyway.storage.blobs import Blobs
 from manyway.storage.database import Record
 from manyway.storage.ids import check_alias, check_name, new_id
 from manyway.storage.models import ModelRecords, model_not_found
+from manyway.storage.targets import Target
 from manyway.training.evaluate import evaluate
 
 
@@ -102,6 +103,9 @@ class Models:
 
         return record.id, to_onnx(model)
 
+    def check_target(self, name: str, target: Target) -> None:
+        self._records.check_target(name, target)
+
     def add(self, upload: Upload, name: str | None) -> ModelDetails:
         if name is not None:
             check_name(name)
@@ -110,10 +114,13 @@ class Models:
                 path.write_bytes(upload.content)
             else:
                 shutil.copyfile(upload.content, path)
-            summary = load_model(path, checked=True).summary
+            model = load_model(path, checked=True)
+            target = Target.of(model)
+            if name is not None:
+                self.check_target(name, target)
             blob, model_id = self._blobs.put(path), new_id("mdl")
         with self._records.change(blob) as change:
-            self._records.add(change, model_id, name, None, blob, summary)
+            self._records.add(change, model_id, name, None, blob, model.summary, target)
         return self.get(model_id)
 
     def delete(self, reference: str) -> None:

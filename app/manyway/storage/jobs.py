@@ -13,11 +13,13 @@ from sqlalchemy import ColumnElement, func, insert, select, true, update
 from sqlalchemy.exc import IntegrityError
 
 from manyway.errors import NotFound
+from manyway.model.file import load_model
 from manyway.storage.database import Record, RecordPage
 from manyway.storage.ids import is_id, new_id
 from manyway.storage.models import ModelRecords
 from manyway.storage.schema import jobs
 from manyway.storage.store import Change, Store
+from manyway.storage.targets import Target
 
 MAX_CRASHES = 3
 
@@ -93,10 +95,12 @@ class JobRecords:
         return self._update(job, lease_ends_at=time.time() + self._lease_seconds, **values)
 
     def succeed(self, job: Record, model_file: Path, summary: dict[str, Any]) -> None:
+        """Raises `Conflict`, and changes nothing, if the job's name has gone to another target meanwhile."""
+        target = Target.of(load_model(model_file)) if job.name else None
         blob = self._store.blobs.put(model_file)
         with self._models.change(blob) as change:
             if _end(change, _still_running(job), status="succeeded", progress=1.0):
-                self._models.add(change, job.model_id, job.name, job.dataset_id, blob, summary)
+                self._models.add(change, job.model_id, job.name, job.dataset_id, blob, summary, target)
 
     def fail(self, job: Record, status: int, code: str, detail: str) -> None:
         error = {"status": status, "code": code, "detail": detail}

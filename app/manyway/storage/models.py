@@ -4,16 +4,19 @@ import re
 import threading
 import time
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import ScalarSelect, delete, func, insert, select, text
+from sqlalchemy import ScalarSelect, Select, delete, func, insert, select, text
 
 from manyway.errors import Conflict, NotFound
+from manyway.model.file import load_model
 from manyway.storage.database import Record, RecordPage
 from manyway.storage.ids import is_alias, is_id, is_name
 from manyway.storage.schema import aliases, jobs, model_names, models
 from manyway.storage.store import Change, Store
+from manyway.storage.targets import Target
 
 # How long a change made by another server can go unseen.
 REMEMBER_SECONDS = 1.0
@@ -38,6 +41,7 @@ class ModelRecords:
         self._store = store
         self._remembered: dict[str, tuple[Record, float]] = {}
         self._meanings = threading.Lock()
+        self._target_in_file = lru_cache(64)(lambda blob: Target.of(load_model(store.blobs.path(blob))))
 
     def recall(self, reference: str) -> Record | None:
         """What `reference` means, if that is known without a query."""
@@ -74,6 +78,18 @@ class ModelRecords:
             self._remembered.clear()
             yield change
 
+    def check_target(self, name: str, target: Target) -> None:
+        """Refuse early what `add` would refuse as things stand."""
+        self._check_target(self._store.database.first(_current(name)), target)
+
+    def _check_target(self, current: Record | None, target: Target) -> None:
+        if current is None:
+            return
+        noted = current.summary.get("target")  # Absent from older records.
+        with suppress(FileNotFoundError):  # A model without its file predicts nothing.
+            known = Target(**noted) if noted else self._target_in_file(current.blob)
+            known.check_successor(target, current.name)
+
     def add(
         self,
         change: Change,
@@ -82,14 +98,22 @@ class ModelRecords:
         dataset_id: str | None,
         blob: str,
         summary: dict[str, Any],
+        target: Target | None,
     ) -> None:
+        """A model with a name needs its `target`."""
+        version = None
+        if name and target:
+            # Taking a version locks the name, so the second of two rivals sees the first.
+            version = change.sql.scalar(_NEXT_VERSION, {"name": name})
+            self._check_target(change.sql.execute(_current(name)).first(), target)
+            summary = summary | {"target": vars(target)}
         change.adopt(blob)
         change.sql.execute(
             insert(models).values(
                 id=model_id,
                 blob=blob,
                 name=name,
-                version=change.sql.scalar(_NEXT_VERSION, {"name": name}) if name else None,
+                version=version,
                 dataset_id=dataset_id,
                 summary=summary,
                 created_at=time.time(),
@@ -129,18 +153,7 @@ class ModelRecords:
         if is_id(reference):
             query = select(models).where(models.c.id == reference)
         elif is_name(name) and not at:
-            newest = (
-                select(func.max(models.c.version))
-                .where(models.c.name == name)
-                .correlate(None)
-                .scalar_subquery()
-            )
-            newest_id = (
-                select(models.c.id).where(models.c.name == name, models.c.version == newest).correlate(None)
-            )
-            query = select(models).where(
-                models.c.id == func.coalesce(_meant_by(name, DEFAULT_ALIAS), newest_id.scalar_subquery())
-            )
+            query = _current(name)
         elif is_name(name) and is_alias(version):
             query = select(models).where(models.c.id == _meant_by(name, version))
         elif is_name(name) and _VERSION.fullmatch(version):
@@ -160,6 +173,13 @@ class ModelRecords:
                 f"Model {reference!r} is still being trained. Wait for it with GET /jobs/{job.id}?wait=60.",
             )
         return model_not_found(reference)
+
+
+def _current(name: str) -> Select:
+    """The model that a bare name means."""
+    newest = select(models.c.id).where(models.c.name == name).order_by(models.c.version.desc()).limit(1)
+    meant = func.coalesce(_meant_by(name, DEFAULT_ALIAS), newest.correlate(None).scalar_subquery())
+    return select(models).where(models.c.id == meant)
 
 
 def _meant_by(name: str, alias: str) -> ScalarSelect:
