@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 from starlette.types import ASGIApp
 
 from manyway import __version__
@@ -12,6 +12,7 @@ from manyway.api.metrics import Metrics
 from manyway.api.observer import Observer
 from manyway.api.openapi import PROBLEM_REPLIES, complete
 from manyway.api.problems import install_error_handlers
+from manyway.api.stray_options import check_query
 from manyway.service.service import Service
 from manyway.web import pages
 
@@ -35,9 +36,10 @@ class _Api(FastAPI):
             models.router,
             exports.router,
             inference.router,
-            operation.router,
         ):
-            self.include_router(router, responses=PROBLEM_REPLIES)
+            self.include_router(router, responses=PROBLEM_REPLIES, dependencies=[Depends(check_query)])
+        # Probes and scrapers add parameters of their own.
+        self.include_router(operation.router, responses=PROBLEM_REPLIES)
         self.include_router(pages.router)
         install_error_handlers(self)
 

@@ -8,7 +8,7 @@ from fastapi.concurrency import run_in_threadpool
 from manyway.api import examples
 from manyway.api.openapi import FILE_CONTENT, example_reply, request_body
 from manyway.api.parameters import Cursor, Limit, TheService
-from manyway.api.uploads import receive_upload
+from manyway.api.uploads import receive_table
 from manyway.service.replies import Dataset, DatasetSummary, Page
 from manyway.spec import ReadOptions
 
@@ -25,7 +25,7 @@ async def upload_dataset(
     request: Request, options: Annotated[ReadOptions, Query()], service: TheService
 ) -> Dataset:
     """Store a table, sent as a multipart `file` or as the raw body, gzipped or not."""
-    async with receive_upload(request, service) as upload:
+    async with receive_table(request, service) as upload:
         return await run_in_threadpool(service.datasets.add, upload, options)
 
 

@@ -14,7 +14,8 @@ from manyway.api.parameters import TheService
 from manyway.api.prediction_replies import DOCUMENTED_REPLY, JSON, accepted_type, respond
 from manyway.api.prediction_requests import FileQuery, parse_matrix_request, parse_query, parse_request
 from manyway.api.problems import EXPECTED_ERRORS, handle_error
-from manyway.api.uploads import receive_upload
+from manyway.api.stray_options import PREDICTION_OPTIONS
+from manyway.api.uploads import receive_table
 from manyway.errors import InvalidInput
 from manyway.service.output import json_of
 from manyway.service.predictions import Batch, Predictions
@@ -61,7 +62,7 @@ async def _predict_file(request: Request, query: FileQuery, service: Service, me
             "invalid_request",
             "query.model is missing. Put it in the query to send a file, or put all options in a JSON body.",
         )
-    async with receive_upload(request, service) as upload:
+    async with receive_table(request, service, PREDICTION_OPTIONS) as upload:
         return await respond(
             lambda: service.predictions.of_file(model, upload, query, query), media_type, service.store.folder
         )

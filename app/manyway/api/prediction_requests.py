@@ -12,6 +12,7 @@ from pydantic_core import from_json
 from starlette.datastructures import QueryParams
 
 from manyway.api.bodies import JsonBody, load_object, set_rows_aside, validate
+from manyway.api.stray_options import refuse_repeats
 from manyway.spec import PredictOptions, PredictRequest, ReadOptions, RowsRequest
 from manyway.tables.cells import LARGEST_EXACT_INTEGER
 
@@ -28,6 +29,7 @@ class FileQuery(PredictOptions, ReadOptions):
 @lru_cache(64)
 def parse_query(query: bytes) -> FileQuery:
     fields = QueryParams(query)
+    refuse_repeats(fields)
     return validate(
         FileQuery, {**fields, "keep": fields.getlist("keep"), "missing": fields.getlist("missing")}
     )

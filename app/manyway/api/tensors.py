@@ -5,8 +5,9 @@ import struct
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
+from manyway.api.stray_options import PREDICTION_OPTIONS
 from manyway.errors import InvalidInput
 
 DTYPES = {
@@ -33,11 +34,25 @@ class Input(TensorMetadata):
     data: Any = Field(None, description="Flat or nested; null is a missing cell.")
 
 
-class WantedOutput(BaseModel):
+class _WithoutOptions(BaseModel):
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_options(cls, fields: Any) -> Any:
+        """Clients add parameters of their own, so only those that ask for another answer are refused."""
+        if isinstance(fields, dict):
+            parameters = fields.get("parameters")
+            given = {*fields, *(parameters if isinstance(parameters, dict) else ())}
+            # `classification` is Triton's top_k.
+            if stray := sorted(given & {*PREDICTION_OPTIONS, "classification"}):
+                raise ValueError(f"{', '.join(stray)} would have no effect here; POST /predict takes options")
+        return fields
+
+
+class WantedOutput(_WithoutOptions):
     name: Literal["predict", "predict_proba"]
 
 
-class InferRequest(BaseModel):
+class InferRequest(_WithoutOptions):
     id: str | None = None
     inputs: list[Input] = Field(min_length=1, description="One `[n, d]` tensor, or one per column.")
     outputs: list[WantedOutput] | None = None

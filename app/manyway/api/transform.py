@@ -11,7 +11,8 @@ from manyway.api.openapi import FILE_CONTENT, json_content, request_body
 from manyway.api.parameters import TheService
 from manyway.api.prediction_replies import TABLE_CONTENT, accepted_type, respond
 from manyway.api.prediction_requests import parse_request
-from manyway.api.uploads import receive_upload
+from manyway.api.stray_options import PREDICTION_OPTIONS
+from manyway.api.uploads import receive_table
 from manyway.service.replies import TransformReply
 from manyway.spec import ReadOptions, RowOptions, RowsRequest
 
@@ -41,7 +42,7 @@ async def transform(
     predictions, folder = service.predictions, service.store.folder
     media_type = accepted_type(dict(request.scope["headers"]).get(b"accept", b""))
     if request.query_params or request.headers.get("content-type", "").partition(";")[0] not in _JSON_TYPES:
-        async with receive_upload(request, service) as upload:
+        async with receive_table(request, service, PREDICTION_OPTIONS) as upload:
             return await respond(lambda: predictions.of_file(id, upload, query, query), media_type, folder)
     body = await read_json_body(request, service.settings)
     return await respond(

@@ -1,14 +1,16 @@
 """Streams an uploaded file, raw or multipart, to disk. A small one stays in memory."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import asynccontextmanager
 from functools import partial
 
 from fastapi import Request
+from fastapi.concurrency import run_in_threadpool
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 
 from manyway.api.bodies import declared_length, stream_body
+from manyway.api.stray_options import check_file
 from manyway.errors import InvalidInput
 from manyway.service.datasets import Upload
 from manyway.service.service import Service
@@ -17,6 +19,16 @@ _MAX_HEADER_BYTES = 16 * 2**10
 _MAX_BYTES_IN_MEMORY = 16 * 2**20
 
 Write = Callable[[bytes | memoryview], object]
+
+
+@asynccontextmanager
+async def receive_table(
+    request: Request, service: Service, options: Collection[str] = ()
+) -> AsyncIterator[Upload]:
+    """A file of rows. `options` are those that the route would read from a JSON request."""
+    async with receive_upload(request, service) as upload:
+        await run_in_threadpool(check_file, upload, service.settings.max_upload_bytes, options)
+        yield upload
 
 
 @asynccontextmanager
