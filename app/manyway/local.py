@@ -10,6 +10,7 @@ import pyarrow as pa
 from scipy import sparse
 
 from manyway.errors import InvalidInput
+from manyway.frames import is_pandas, with_plain_levels
 from manyway.jobs.cores import available_cores
 from manyway.model.file import load_model, save_model
 from manyway.model.model import Model
@@ -68,9 +69,11 @@ class LocalModel:
         if sparse.issparse(rows):
             return schema.read(table_of_matrix(rows))
         if isinstance(rows, list | tuple):
-            return schema.read_rows([row.tolist() if isinstance(row, np.ndarray) else row for row in rows])
+            return schema.read_rows(
+                [_cells(row).tolist() if isinstance(row, np.ndarray) else row for row in rows]
+            )
         if isinstance(rows, np.ndarray) and rows.ndim == 2:
-            return schema.read_rows(np.asarray(rows))
+            return schema.read_rows(_cells(rows))
         raise InvalidInput(
             "invalid_rows", "Give a DataFrame, a matrix, or a list with a dict or a list for each row."
         )
@@ -82,15 +85,13 @@ def load(path: str | os.PathLike[str], threads: int | None = None) -> LocalModel
 
 
 def is_frame(rows: Any) -> bool:
-    pandas = sys.modules.get("pandas")
-    return pandas is not None and isinstance(rows, pandas.DataFrame)
+    """A pandas or Polars DataFrame, or an Arrow table."""
+    return is_pandas(rows) or (hasattr(rows, "__arrow_c_stream__") and hasattr(rows, "schema"))
 
 
 def table_of_frame(frame: Any) -> Table:
-    """As a server reads it when it is sent as Arrow. Columns that are only numbered count by position."""
-    is_numbered = list(frame.columns) == list(range(frame.shape[1]))
-    names = position_names(frame.shape[1]) if is_numbered else list(map(str, frame.columns))
-    arrow = pa.Table.from_arrays([_arrow_column(column) for _, column in frame.items()], names)
+    """As a server reads it when it is sent as Arrow."""
+    arrow = _arrow_of_pandas(with_plain_levels(frame)) if is_pandas(frame) else pa.table(frame)
     sink = pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, arrow.schema) as writer:
         writer.write_table(arrow)
@@ -103,6 +104,18 @@ def table_of_matrix(matrix: Any) -> Table:
         matrix = sparse.csr_array(matrix, dtype=np.result_type(matrix.dtype, np.float32), copy=True)
         matrix.sum_duplicates()
     return Table({"X": matrix})
+
+
+def _cells(array: np.ndarray) -> np.ndarray:
+    """Dates as text, since `tolist` would turn some of them into counts of nanoseconds."""
+    return np.datetime_as_string(array, "auto") if array.dtype.kind == "M" else np.asarray(array)
+
+
+def _arrow_of_pandas(frame: Any) -> pa.Table:
+    """Columns that are only numbered count by position."""
+    is_numbered = list(frame.columns) == list(range(frame.shape[1]))
+    names = position_names(frame.shape[1]) if is_numbered else list(map(str, frame.columns))
+    return pa.Table.from_arrays([_arrow_column(column) for _, column in frame.items()], names)
 
 
 def _arrow_column(column: Any) -> pa.Array:

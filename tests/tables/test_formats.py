@@ -130,6 +130,9 @@ def test_every_format_gives_what_the_csv_gives(filename):
     assert read_labels(table, "y").classes == [1, 2]
     np.testing.assert_array_equal(dense(fitted(table)[2]), dense(matrix))
     to_predict = read(SAVED_AS[filename], filename, expected=schema)
+    if filename == "dressed.xlsx":
+        assert to_predict.n_rows == 5  # its empty row is owed an answer
+        to_predict = to_predict.take(np.array([0, 1, 3, 4]))
     np.testing.assert_array_equal(dense(preprocessor.transform(schema.read(to_predict))), dense(matrix))
 
 

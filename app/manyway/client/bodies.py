@@ -15,6 +15,7 @@ from pydantic_core import to_json
 
 from manyway.client.replies import DatasetSummary
 from manyway.errors import InvalidInput
+from manyway.frames import is_pandas, with_plain_levels
 
 _DATASET_ID = re.compile(r"ds_[0-9a-f]+")
 
@@ -63,7 +64,7 @@ def file_body(data: Any, labels: ArrayLike | None = None) -> Iterator[Body]:
 
 def _arrow(frame: Frame) -> io.BytesIO:
     try:
-        table = pa.table(frame)
+        table = pa.table(with_plain_levels(frame) if is_pandas(frame) else frame)
     except (pa.ArrowException, ValueError) as error:
         raise InvalidInput(
             "invalid_rows", f"The frame has no Arrow form: {error}. Give each column one name and one type."
@@ -93,4 +94,7 @@ def _json(document: Any) -> bytes:
 
 def _plain(value: Any) -> Any:
     """NumPy's and pandas' arrays and scalars, `pandas.NA` among them."""
+    if isinstance(value, np.ndarray | np.generic) and value.dtype.kind == "M":
+        # `tolist` would give a count of nanoseconds.
+        return np.where(np.isnat(value), None, np.datetime_as_string(value, "auto")).tolist()
     return value.tolist() if hasattr(value, "tolist") else pa.scalar(value, from_pandas=True).as_py()

@@ -20,7 +20,6 @@ from manyway.tables.cells import (
     plain_numbers,
 )
 from manyway.tables.dates import is_date, is_date_type
-from manyway.tables.notation import Notation
 from manyway.tables.table import Table, is_matrix
 from manyway.tables.words import USUAL_TOKENIZER
 
@@ -78,9 +77,10 @@ def _profile(table: Table, name: str) -> ColumnProfile:
     if is_date_type(column.type):
         distinct = pc.count_distinct(column).as_py()
         return ColumnProfile(name=name, type="date", missing=column.null_count, distinct=distinct)
-    numbers = None if pa.types.is_boolean(column.type) else plain_numbers(column, table.notation)
+    by_values = pa.types.is_boolean(column.type) or name in table.categories
+    numbers = None if by_values else plain_numbers(column, table.notation)
     if numbers is None:
-        return _profile_text(column.cast(pa.string()), name, table.notation)
+        return _profile_text(table, name)
     ordered = np.sort(numbers)
     present = ordered[: np.searchsorted(ordered, np.nan)]
     distinct = np.count_nonzero(present[1:] != present[:-1]) + 1 if len(present) else 0
@@ -89,11 +89,15 @@ def _profile(table: Table, name: str) -> ColumnProfile:
     return ColumnProfile(name=name, type="number", missing=len(numbers) - len(present), distinct=distinct)
 
 
-def _profile_text(column: pa.ChunkedArray, name: str, notation: Notation) -> ColumnProfile:
+def _profile_text(table: Table, name: str) -> ColumnProfile:
+    column, notation = table.cells(name), table.notation
     values, counts = pc.value_counts(column).flatten()
+    values = values.cast(pa.string())
     lowered = pc.utf8_lower(pc.utf8_trim_whitespace(values)).fill_null("")
     filled = pc.invert(pc.is_in(lowered, pa.array(NO_NUMBER)))
     kind = _suggest_type(lowered.filter(filled), counts.filter(filled).to_numpy())
+    if kind == "number" and name in table.categories and not _are_measurements(values, table):
+        kind = "category"
     if kind != "number":
         filled = pc.invert(pc.is_in(lowered, pa.array(MISSING)))
     values, present = values.filter(filled), int(counts.filter(filled).to_numpy().sum())
@@ -101,6 +105,13 @@ def _profile_text(column: pa.ChunkedArray, name: str, notation: Notation) -> Col
     if distinct <= SAMPLE_SIZE:
         distinct = len({notation.category(value) for value in values.to_pylist()})
     return ColumnProfile(name=name, type=kind, missing=len(column) - present, distinct=distinct)
+
+
+def _are_measurements(values: pa.Array, table: Table) -> bool:
+    """Fractions that hardly repeat are no levels: their dictionary is only an encoding."""
+    if len(values) <= max(FEW_VALUES, table.n_rows / 2):
+        return False
+    return any(table.notation.number(value) % 1 > 0 for value in values[:SAMPLE_SIZE].to_pylist())
 
 
 def _suggest_type(values: pa.Array, counts: np.ndarray) -> ColumnType:

@@ -18,6 +18,11 @@ from manyway.tables.table import Table, unknown_column
 ENOUGH_ROWS = 20  # in fewer, a measurement can look like an id by chance
 ID_WORDS = {"id", "uuid", "guid", "rowid", "idx"}
 COUNTER_WORDS = {"index", "row", "no", "nr", "num", "number", "key", "counter", "unnamed"}
+# What pandas, R's readr, Dask and the CSV reader call an index that has no name.
+INDEX_NAME = re.compile(
+    r"(?i)|index|level_\d+|unnamed(: |\.\.|_+)0(\.\d+|_[xy]|_level_\d+)?|unnamed_1_*|\.\.\.1"
+    r"|__index_level_\d+__|__null_dask_index__"
+)
 LIKE_ID = "it looks like an id or a row counter (to use it, give it a type in `preprocess.types`)"
 
 
@@ -87,7 +92,12 @@ def _looks_like_id(table: Table, profile: ColumnProfile) -> bool:
     last_word = words[-1].lower() if words else ""
     unique = distinct >= 0.9 * table.n_rows
     # An id that recurs only once or twice still tells nothing about new rows.
-    if last_word in ID_WORDS and (unique or distinct >= max(ENOUGH_ROWS, table.n_rows / 3)):
+    seldom_repeats = unique or distinct >= max(ENOUGH_ROWS, table.n_rows / 3)
+    if last_word in ID_WORDS and seldom_repeats:
+        return True
+    # After a split or a shuffle an index no longer counts rows, but still tells where each one stood.
+    is_index = profile.name in table.index or INDEX_NAME.fullmatch(profile.name)
+    if is_index and seldom_repeats and profile.type == "number" and _is_whole(table, profile.name):
         return True
     if profile.type == "category":
         return unique and table.n_rows >= ENOUGH_ROWS
@@ -96,6 +106,11 @@ def _looks_like_id(table: Table, profile: ColumnProfile) -> bool:
     if last_word in ID_WORDS | COUNTER_WORDS:
         return (unique or distinct >= ENOUGH_ROWS) and _counts_rows(table, profile.name)
     return distinct >= max(ENOUGH_ROWS, table.n_rows / 2) and _counts_rows(table, profile.name)
+
+
+def _is_whole(table: Table, name: str) -> bool:
+    numbers = plain_numbers(table.cells(name), table.notation)
+    return numbers is not None and not (numbers > np.floor(numbers)).any()
 
 
 def _counts_rows(table: Table, name: str) -> bool:

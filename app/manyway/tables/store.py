@@ -23,6 +23,8 @@ def save_table(table: Table, file: BinaryIO) -> None:
         "decimal_assumed": table.decimal_assumed,
         "missing": table.notation.declared_missing,
         "typed": table.typed,
+        "categories": sorted(table.categories),
+        "index": sorted(table.index),
         "widths": {name: column.shape[1] for name, column in table.columns.items() if is_matrix(column)},
     }
     columns = {name: _to_arrow(column) for name, column in table.columns.items()}
@@ -48,6 +50,8 @@ def load_table(path: Path) -> Table:
         Notation(about["decimal"], tuple(about["missing"])),
         about["typed"],
         decimal_assumed=about["decimal_assumed"],
+        categories=frozenset(about.get("categories", ())),
+        index=frozenset(about.get("index", ())),
     )
 
 

@@ -27,6 +27,8 @@ class Table:
     typed: bool = True  # whether the format tells the text "1" from the number 1
     first_row: int = 0  # how many rows of the file come before these; messages add it to row numbers
     decimal_assumed: bool = True  # neither an option nor the cells told the decimal mark
+    categories: frozenset[str] = frozenset()  # the columns that the file declares to be categories
+    index: frozenset[str] = frozenset()  # those that it declares to be a data frame's index
 
     @property
     def names(self) -> list[str]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -61,9 +62,10 @@ def _damaged(error: Exception) -> InvalidInput:
     )
 
 
-def _table(names: Iterable[str], columns: Iterable[Any]) -> Table:
-    table = table_from_lists(dict(zip(names, columns, strict=True)))
-    return Table(table.columns, typed=False)  # a class declared as {1, 2, 3} is integers
+def _table(attributes: dict[str, Any], columns: Iterable[Any]) -> Table:
+    table = table_from_lists(dict(zip(attributes, columns, strict=True)))
+    nominal = frozenset(name for name, kind in attributes.items() if isinstance(kind, list))
+    return Table(table.columns, typed=False, categories=nominal)  # a class declared as {1, 2, 3} is integers
 
 
 def _sparse_table(attributes: dict[str, Any], rows: list[dict[int, Any]], source: Source) -> Table:
@@ -73,7 +75,7 @@ def _sparse_table(attributes: dict[str, Any], rows: list[dict[int, Any]], source
     source.check_size(len(apart) * len(rows) * BYTES_PER_CELL)
     defaults = [kinds[at][0] if isinstance(kinds[at], list) else 0 for at in apart]
     columns = ([row.pop(at, default) for row in rows] for at, default in zip(apart, defaults, strict=True))
-    table = _table([names[at] for at in apart], columns)
+    table = _table({names[at]: kinds[at] for at in apart}, columns)
     if len(apart) == len(kinds):
         return table
     values = np.array(list(chain.from_iterable(map(dict.values, rows))), np.float64)
@@ -81,4 +83,4 @@ def _sparse_table(attributes: dict[str, Any], rows: list[dict[int, Any]], source
     starts = np.cumsum([0, *map(len, rows)], dtype=np.int32)
     matrix = sparse.csr_array((values, indices, starts), (len(rows), len(kinds)))
     matrix = matrix[:, np.setdiff1d(np.arange(len(kinds)), apart)].sorted_indices()
-    return Table({"X_" if "X" in table.columns else "X": matrix} | table.columns, typed=False)
+    return replace(table, columns={"X_" if "X" in table.columns else "X": matrix} | table.columns)

@@ -12,6 +12,7 @@ from pyarrow import parquet, types
 
 from manyway.errors import InvalidInput
 from manyway.tables.formats.arrow_messages import open_batches
+from manyway.tables.formats.declarations import Declarations, arrow_declarations, parquet_declarations
 from manyway.tables.formats.source import Source
 from manyway.tables.table import Column, Table, listed
 
@@ -23,7 +24,10 @@ _DAMAGE = (pa.ArrowException, EOFError, OSError, OverflowError, TypeError, Value
 def read_parquet(source: Source) -> Iterator[Table]:
     try:
         with source.open() as file:
-            yield from _tables(_parquet_pieces(file, source), source)
+            metadata = parquet.read_metadata(file)
+            yield from _tables(
+                _parquet_pieces(file, metadata, source), source, parquet_declarations(metadata)
+            )
     except _DAMAGE:
         raise InvalidInput(
             "invalid_parquet", "The file is not whole Parquet; send it again, or set the `format` option."
@@ -41,8 +45,9 @@ def read_arrow(source: Source) -> Iterator[Table]:
         ) from None
 
 
-def _parquet_pieces(file: pa.NativeFile, source: Source) -> Iterator[pa.Table]:
-    metadata = parquet.read_metadata(file)
+def _parquet_pieces(
+    file: pa.NativeFile, metadata: parquet.FileMetaData, source: Source
+) -> Iterator[pa.Table]:
     source.check_size(sum(metadata.row_group(at).total_byte_size for at in range(metadata.num_row_groups)))
     _check_metadata(parquet.ParquetFile(file, metadata=metadata, buffer_size=1024, pre_buffer=False))
     size = _declared_size(metadata)
@@ -50,7 +55,12 @@ def _parquet_pieces(file: pa.NativeFile, source: Source) -> Iterator[pa.Table]:
     # Text stays encoded until its size is known: one long value can be repeated for free.
     texts = [column.path for column in metadata.schema if column.physical_type == "BYTE_ARRAY"]
     reader = parquet.ParquetFile(
-        file, metadata=metadata, read_dictionary=texts, buffer_size=source.piece_bytes or 0, pre_buffer=False
+        file,
+        metadata=metadata,
+        read_dictionary=texts,
+        buffer_size=source.piece_bytes or 0,
+        pre_buffer=False,
+        coerce_int96_timestamp_unit="us",  # nanoseconds wrap around outside the years 1677 to 2262
     )
     if source.piece_bytes is None or size <= source.piece_bytes:
         yield reader.read()
@@ -84,7 +94,10 @@ def _gather(batches: Iterable[pa.RecordBatch], piece_bytes: int | None) -> Itera
         yield pa.Table.from_batches(held)
 
 
-def _tables(pieces: Iterable[pa.Table], source: Source) -> Iterator[Table]:
+def _tables(
+    pieces: Iterable[pa.Table], source: Source, declared: Declarations | None = None
+) -> Iterator[Table]:
+    """Without `declared`, the pieces' own schema tells what is declared."""
     size = 0
     for piece in pieces:
         piece.validate(full=True)
@@ -97,7 +110,9 @@ def _tables(pieces: Iterable[pa.Table], source: Source) -> Iterator[Table]:
         source.check_size(size)
         if kept and piece.num_rows:
             columns = {name: _plain(column, name) for name, column in kept.items()}
-            yield Table(columns, default_target="y" if columns.keys() == {"X", "y"} else None)
+            categories, index = declared = declared or arrow_declarations(piece.schema)
+            target = "y" if columns.keys() == {"X", "y"} else None
+            yield Table(columns, default_target=target, categories=categories, index=index)
 
 
 def _decoded_size(array: pa.Array) -> int:
@@ -141,8 +156,7 @@ def _plain(column: pa.ChunkedArray, name: str) -> Column:
     if types.is_decimal(kind):
         return _decimals(column)
     if types.is_timestamp(kind):
-        text = pc.replace_substring_regex(column.cast(pa.string()), r"\.0+($|[Z+-])", r"\1")
-        return pc.replace_substring_regex(text, " 00:00:00$", "")
+        return _timestamps(column)
     if _is_text(kind) or types.is_date(kind) or types.is_time(kind) or types.is_null(kind):
         with suppress(pa.ArrowInvalid):  # bytes that are not text
             return column.cast(pa.string())
@@ -158,7 +172,23 @@ def _plain(column: pa.ChunkedArray, name: str) -> Column:
 
 def _decode(chunk: pa.DictionaryArray, name: str) -> pa.Array:
     values = Table({name: _plain(pa.chunked_array([chunk.dictionary]), name)}).cells(name)
+    if types.is_float32(values.type):
+        values = values.cast(pa.string()).cast(pa.float64())  # the level 0.1, not 0.10000000149
     return values.combine_chunks().take(chunk.indices)
+
+
+def _timestamps(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    text = column.cast(pa.string())
+    if column.type.tz not in (None, "UTC"):
+        # Local time can carry a far date out of the years 1 to 9999, and old zones have offsets in
+        # seconds, which the text leaves out.
+        in_utc = column.cast(pa.timestamp(column.type.unit, "UTC"))
+        years = pc.year(in_utc)
+        is_far = pc.or_(pc.less(years, 1900), pc.greater_equal(years, 9999))
+        if pc.any(is_far).as_py():
+            text = pc.if_else(is_far, in_utc.cast(pa.string()), text)
+    text = pc.replace_substring_regex(text, r"\.0+($|[Z+-])", r"\1")
+    return pc.replace_substring_regex(text, " 00:00:00$", "")
 
 
 def _decimals(column: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -12,8 +12,9 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from manyway.errors import InvalidInput
-from manyway.tables.formats.csv_layout import SAMPLE_CHARACTERS, Layout, find_layout
+from manyway.tables.formats.csv_layout import SAMPLE_CHARACTERS, Layout, find_layout, is_model_input
 from manyway.tables.formats.source import Source, whole_records
+from manyway.tables.notation import Notation
 from manyway.tables.table import Table, check_shape, listed, position_names
 
 BLOCK_BYTES = 1 << 22
@@ -29,17 +30,26 @@ def read_csv(source: Source) -> Iterator[Table]:
 def read_delimited(head: str, rest: Iterator[str], layout: Layout, source: Source) -> Iterator[Table]:
     """A table for each piece of the text, which begins with `head`."""
     check_shape(0, layout.width, source.limits)
+    is_scored = source.expected is not None
     # With one column, an empty line is a row with an empty cell, and is owed a prediction.
-    keep_empty = layout.width == 1 and source.expected is not None
-    line = head.count("\n", 0, layout.start) + 1
+    keep_lines = is_scored and layout.width == 1
+    line, held = head.count("\n", 0, layout.start) + 1, []
     end_of = partial(_end_of_records, separator=layout.separator)
     for body, is_last in whole_records(head[layout.start :], rest, end_of):
         if is_last:
             _check_quotes(body, layout, line)
-        cells = _read_cells(body.rstrip() if keep_empty and is_last else body, layout, line, keep_empty)
-        if cells.num_rows:
-            table = _named(cells, layout, source)
-            yield _without_total(table) if is_last else table
+        cells = _read_cells(body.rstrip() if keep_lines and is_last else body, layout, line, keep_lines)
+        filled = np.arange(cells.num_rows) if keep_lines else _filled_rows(cells)
+        # Empty rows at the end of a piece are held until it is known that they do not end the file.
+        end = int(filled[-1]) + 1 if len(filled) else 0
+        if end:
+            rows, held = pa.concat_tables([*held, cells[:end]]), []
+            table = _named(rows, layout, source)
+            if not is_scored and len(filled) < rows.num_rows:
+                table = _without_empty_rows(table, filled + (rows.num_rows - end))
+            yield _without_total(table, source) if is_last else table
+        if end < cells.num_rows:
+            held.append(cells[end:])
         if not is_last:
             line += body.count("\n")
 
@@ -50,7 +60,7 @@ def _named(cells: pa.Table, layout: Layout, source: Source) -> Table:
         columns = _columns_by_position(cells, source)
     else:
         columns = _columns_by_header(cells, layout.header, warnings)
-    return Table(columns, tuple(warnings), decimal=layout.decimal, typed=False)
+    return Table(columns, tuple(warnings), notation=Notation(layout.decimal), typed=False)
 
 
 def _check_is_csv(text: str) -> None:
@@ -68,15 +78,18 @@ def _check_is_csv(text: str) -> None:
         raise InvalidInput("invalid_csv", "The file looks like LIBSVM; set the `format` option to libsvm.")
 
 
-def _read_cells(text: str, layout: Layout, line: int, keep_empty: bool) -> pa.Table:
+def _read_cells(text: str, layout: Layout, line: int, keep_lines: bool) -> pa.Table:
     body = _tidy(text, layout.separator)
     names = position_names(layout.width)
     ragged: list[Any] = []
+    uneven_gaps: list[str] = []
 
     def judge(row: Any) -> str:
         if row.text.strip(f' \t"{layout.separator}'):
             ragged.append(row)
             return "error"
+        if row.text.strip(" \t") or (layout.separator == "\t" and "\t" in row.text):
+            uneven_gaps.append(row.text)
         return "skip"
 
     try:
@@ -86,7 +99,7 @@ def _read_cells(text: str, layout: Layout, line: int, keep_empty: bool) -> pa.Ta
             arrow_csv.ParseOptions(
                 delimiter=layout.separator,
                 newlines_in_values='"' in body,
-                ignore_empty_lines=not (keep_empty and body),
+                ignore_empty_lines=not (keep_lines and body),
                 invalid_row_handler=judge,
             ),
             arrow_csv.ConvertOptions(
@@ -100,9 +113,20 @@ def _read_cells(text: str, layout: Layout, line: int, keep_empty: bool) -> pa.Ta
         if ragged:
             raise _ragged_row(ragged[0], text, layout, line) from None
         raise InvalidInput("invalid_csv", f"The CSV cannot be read ({error}); check its quotes.") from None
+    if uneven_gaps and (padded := _pad_empty_rows(body, layout)) != body:
+        return _read_cells(padded, layout, line, keep_lines)
     if not body.isascii() or any(space in body for space in ' \t\v\f\x1c\x1d\x1e\x1f"'):
         cells = pa.table([_trim(column) for column in cells.columns], names)
-    return cells if keep_empty else _drop_empty_rows(cells)
+    return cells
+
+
+def _pad_empty_rows(body: str, layout: Layout) -> str:
+    """Give a row of nothing but separators the usual number of them. Quoted cells are stepped over."""
+    mark = re.escape(layout.separator)
+    empty_row = rf'(?<![^\r\n])(?=[^\r\n]*?[{mark}"])(?:[ \t{mark}]|"[ \t]*+"(?!"))++(?![^\r\n])'
+    quoted = rf'(?<![^{mark}\r\n])"[^"]*+(?:""[^"]*+)*+"'
+    padded = layout.separator.join(['""'] * layout.width)
+    return re.sub(f"{empty_row}|({quoted})", lambda found: found[1] or padded, body)
 
 
 def _tidy(body: str, separator: str) -> str:
@@ -161,13 +185,20 @@ def _may_hold_spaces(cells: pa.Array) -> bool:
     return bool(np.frombuffer(cells.buffers()[2] or b"", np.int8).min(initial=127) <= ord(" "))
 
 
-def _drop_empty_rows(cells: pa.Table) -> pa.Table:
+def _filled_rows(cells: pa.Table) -> np.ndarray:
+    """The positions of the rows that have a value."""
     if not all(column.null_count for column in cells.columns):
-        return cells
+        return np.arange(cells.num_rows)
     filled = cells.column(0).is_valid()
     for column in cells.columns[1:]:
         filled = pc.or_(filled, column.is_valid())
-    return cells.filter(filled)
+    return np.flatnonzero(filled.to_numpy())
+
+
+def _without_empty_rows(table: Table, filled: np.ndarray) -> Table:
+    """The warning is repeated when the dataset is scored, whose answers then skip these rows."""
+    warning = f"Skipped {table.n_rows - len(filled)} empty row(s) inside the table."
+    return replace(table.take(filled), warnings=(*table.warnings, warning))
 
 
 def _is_empty(column: pa.ChunkedArray) -> bool:
@@ -208,8 +239,10 @@ def _columns_by_header(cells: pa.Table, header: list[str], warnings: list[str]) 
     return columns
 
 
-def _without_total(table: Table) -> Table:
+def _without_total(table: Table, source: Source) -> Table:
     if not _ends_in_total(table):
+        return table
+    if is_model_input({name: table.cells(name)[-1].as_py() or "" for name in table.names}, source):
         return table
     return replace(
         table.slice(0, -1), warnings=(*table.warnings, "The last row is a total, and is left out.")

@@ -11,6 +11,7 @@ from manyway.errors import InvalidInput
 from manyway.tables.alignment import loose_name
 from manyway.tables.cells import NO_NUMBER, number_readings
 from manyway.tables.formats.source import Source
+from manyway.tables.rows import table_from_lists
 from manyway.tables.table import listed, position_names
 
 SEPARATORS = "\t;,|"
@@ -64,13 +65,30 @@ def find_layout(text: str, source: Source, separator: str | None = None) -> Layo
     header = records[0].cells if has_header else None
     if has_header:
         start, records = records[0].end, records[1:]
-        if _starts_with_units(records, source):
+        if _starts_with_units(records, source) and not is_model_input(
+            dict(zip(header or (), records[0].cells, strict=False)), source
+        ):
             warnings.append(
                 f"Skipped the row of units under the header: {listed(filter(None, records[0].cells))}."
             )
             start, records = records[0].end, records[1:]
     decimal = source.options.decimal or find_decimal([record.cells for record in records], separator)
     return Layout(separator, width, header, start, decimal, warnings)
+
+
+def is_model_input(row: dict[str, str], source: Source) -> bool:
+    """Whether the file is being scored by a model that can read the row.
+
+    Such a row is owed an answer, however much it looks like a total or like units.
+    """
+    if source.expected is None:
+        return False
+    cells = {name: [None if cell in source.options.missing else cell] for name, cell in row.items()}
+    try:
+        source.expected.read(table_from_lists(cells))
+    except InvalidInput:
+        return False
+    return True
 
 
 def _head(text: str) -> str:

@@ -7,8 +7,9 @@ from typing import Any
 from pydantic_core import from_json
 
 from manyway.errors import InvalidInput
+from manyway.tables.formats.json_rows import table_of_json_rows
 from manyway.tables.formats.source import Source
-from manyway.tables.rows import LABELS, table_from_lists, table_from_rows
+from manyway.tables.rows import LABELS, table_from_lists
 from manyway.tables.table import Table
 
 
@@ -23,27 +24,27 @@ def read_json(source: Source) -> Iterator[Table]:
             else ""
         )
         raise InvalidInput("invalid_json", f"The file is not valid JSON: {error}.{hint}") from None
-    yield _read_document(document)
+    yield _read_document(document, source)
 
 
-def _read_document(document: Any) -> Table:
+def _read_document(document: Any, source: Source) -> Table:
     if isinstance(document, list):
-        return table_from_rows(document)
+        return table_of_json_rows(document, source)
     if isinstance(document, dict):
-        return _read_object(document)
+        return _read_object(document, source)
     raise _no_table()
 
 
-def _read_object(document: dict[str, Any]) -> Table:
+def _read_object(document: dict[str, Any], source: Source) -> Table:
     lists = {key: value for key, value in document.items() if isinstance(value, list) and value}
     if "rows" in lists and lists.keys() <= {"rows", LABELS}:
-        return table_from_rows(lists["rows"], lists.get(LABELS))
+        return table_of_json_rows(lists["rows"], source, lists.get(LABELS))
     if lists.keys() == {"columns", "data"} or lists.keys() == {"columns", "index", "data"}:
-        return _name_columns(table_from_rows(lists["data"]), lists["columns"])
+        return _name_columns(table_of_json_rows(lists["data"], source), lists["columns"])
     if len(lists) == 1 and isinstance((rows := next(iter(lists.values())))[0], dict | list):
-        return table_from_rows(rows)
+        return table_of_json_rows(rows, source)
     if lists and len(lists) == len(document):
-        table = table_from_lists(lists)
+        table = table_from_lists(lists, source.text_decimal)
         return replace(table, default_target="y") if lists.keys() == {"X", "y"} else table
     raise _no_table()
 

@@ -9,9 +9,10 @@ from pyarrow import json as arrow_json
 from pydantic_core import from_json
 
 from manyway.errors import InvalidInput
+from manyway.tables.formats.json_rows import table_of_json_rows, with_model_names
 from manyway.tables.formats.source import Source, whole_records
-from manyway.tables.rows import table_from_rows
-from manyway.tables.table import Table, is_matrix
+from manyway.tables.rows import rows_are_objects, table_from_rows
+from manyway.tables.table import Table
 
 SAMPLE_BYTES = 1 << 16
 
@@ -23,8 +24,8 @@ def read_jsonl(source: Source) -> Iterator[Table]:
         if not text or text.isspace():
             continue
         data = text.encode(errors="replace")
-        table = _read_in_bulk(data, line, first_row, source) or table_from_rows(
-            _parse(data, line), None, first_row
+        table = _read_in_bulk(data, line, first_row, source) or table_of_json_rows(
+            _parse(data, line), source, None, first_row
         )
         # Writers leave out the keys of missing values, and a whole piece may lack one.
         absent = dict.fromkeys(
@@ -58,9 +59,9 @@ def _read_in_bulk(data: bytes, line: int, first_row: int, source: Source) -> Tab
     end = data.find(b"\n", SAMPLE_BYTES)
     if end < 0 or not (rows := _parse(data[:end], line)):
         return None
-    sample = table_from_rows(rows, None, first_row)
-    if any(map(is_matrix, sample.columns.values())) or not isinstance(rows[0], dict):
+    if not rows_are_objects(rows) or {type(value) for row in rows for value in row.values()} & {list, dict}:
         return None
+    sample = table_from_rows(rows, None, first_row)
     if len(sample.names) * data.count(b"\n") * 8 > source.limits.max_upload_bytes:
         return None  # rows that are mostly empty have their own limit
     schema = pa.schema({name: sample.cells(name).type for name in sample.names})
@@ -69,4 +70,5 @@ def _read_in_bulk(data: bytes, line: int, first_row: int, source: Source) -> Tab
         cells = arrow_json.read_json(pa.BufferReader(data), parse_options=options)
     except pa.ArrowInvalid:
         return None
-    return replace(sample, columns=dict(zip(cells.column_names, cells.columns, strict=True)))
+    columns = dict(zip(cells.column_names, cells.columns, strict=True))
+    return with_model_names(replace(sample, columns=columns), source.expected)
