@@ -33,7 +33,8 @@ def read_delimited(head: str, rest: Iterator[str], layout: Layout, source: Sourc
     is_scored = source.expected is not None
     # With one column, an empty line is a row with an empty cell, and is owed a prediction.
     keep_lines = is_scored and layout.width == 1
-    line, held = head.count("\n", 0, layout.start) + 1, []
+    line = head.count("\n", 0, layout.start) + 1
+    held: list[pa.Table] = []
     end_of = partial(_end_of_records, separator=layout.separator)
     for body, is_last in whole_records(head[layout.start :], rest, end_of):
         if is_last:

@@ -9,7 +9,7 @@ from pyarrow import parquet
 
 class Declarations(NamedTuple):
     categories: frozenset[str]
-    index: frozenset[str]
+    frame_index: frozenset[str]
 
 
 def arrow_declarations(schema: pa.Schema) -> Declarations:
