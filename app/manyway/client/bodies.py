@@ -96,6 +96,6 @@ def _plain(value: Any) -> Any:
     """NumPy's and pandas' arrays and scalars, `pandas.NA` among them."""
     if isinstance(value, np.ndarray | np.generic) and value.dtype.kind == "M":
         # `tolist` would give a count of nanoseconds.
-        dates = np.asarray(value)
+        dates: np.ndarray = np.asarray(value)
         return np.ma.masked_array(np.datetime_as_string(dates, "auto"), np.isnat(dates)).tolist()
     return value.tolist() if hasattr(value, "tolist") else pa.scalar(value, from_pandas=True).as_py()
