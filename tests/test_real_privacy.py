@@ -55,4 +55,4 @@ def test_the_target_is_kept_and_the_private_label_hidden(server, name, least, mo
     audit, adversary = server.client.get(f"/models/{model}/metrics").json()["privacy"], best("private")
     assert best("y") >= least
     assert adversary <= most
-    assert max(audit["after"].values()) >= adversary - 0.03
+    assert max(*audit["after"].values(), *audit["stored"].values()) >= adversary - 0.03

@@ -18,8 +18,8 @@ from manyway.model.prediction import Prediction
 from manyway.model.report import Report
 from manyway.settings import Limits
 from manyway.spec import Label, ReadOptions
-from manyway.tables.cells import cell_text
 from manyway.tables.features import Features
+from manyway.tables.notation import cell_text
 from manyway.tables.read import read_table
 from manyway.tables.table import Table, position_names
 

@@ -15,8 +15,8 @@ from manyway.local import LocalModel, is_frame, table_of_frame, table_of_matrix
 from manyway.model.prediction import Prediction
 from manyway.settings import Limits
 from manyway.spec import TestDataset, TrainSpec
-from manyway.tables.cells import cell_text
 from manyway.tables.labels import read_labels
+from manyway.tables.notation import cell_text
 from manyway.tables.rows import column_of_values
 from manyway.tables.table import Table
 from manyway.training.check import check_training

@@ -39,8 +39,9 @@ def test_base_reasons_and_rest_add_up_to_the_lead(model):
 def test_contributions_match_finite_differences_along_the_way(model):
     classifier = model.classifier
     row = classifier.preprocessor.transform(model.schema.read_rows(rows_of(MATRIX[:1])))
-    leads = split_leads(classifier, row)
-    codes = classifier.decoder.codebook.T[[predict(model, MATRIX[:1]).codes[0], leads.runners_up[0]]]
+    contests = predict(model, MATRIX[:1]).ranking[:, :2]
+    leads = split_leads(classifier, row, contests)
+    codes = classifier.decoder.codebook.T[contests[0]]
     opposed = codes[0] * codes[1] < 0
     signs = codes[0] * opposed if opposed.any() else codes[0] - codes[1]
     baseline = classifier.preprocessor.baseline
@@ -48,7 +49,7 @@ def test_contributions_match_finite_differences_along_the_way(model):
     margins = classifier.machines.margins
     slopes = [((margins(way + step) - margins(way - step)) @ signs).mean() / 0.02 for step in np.eye(4) / 100]
     np.testing.assert_allclose(leads.contributions.toarray(), slopes * (row - baseline), atol=5e-3)
-    from_sparse = split_leads(classifier, sparse.csr_array(row))
+    from_sparse = split_leads(classifier, sparse.csr_array(row), contests)
     np.testing.assert_allclose(from_sparse.contributions.toarray(), leads.contributions.toarray(), atol=1e-4)
 
 

@@ -12,7 +12,7 @@ from scipy import sparse
 from manyway.engine.machines import LinearMachines
 from manyway.engine.privacy.filter import Cells
 from manyway.errors import InvalidInput
-from manyway.model.codec import flatten, rebuild
+from manyway.model.codec import build, flatten, read_records
 from manyway.model.file import load_model, save_model
 from manyway.spec import AnyCodeDecoder, OneVsRestDecoder, PairDecoder
 from manyway.tables.table import Table
@@ -64,9 +64,9 @@ def test_a_model_of_a_matrix_is_loaded(container, tmp_path):
 
 
 def test_containers_keep_their_types():
-    plain = {"kind": (1, [2.5, None]), 3: {"kind": "ndarray", "value": True}, "big": 2**70}
+    plain = ["kind", (1, [2.5, None]), ("ndarray", True), 2**70]
     matrix = sparse.csr_array(np.eye(3, dtype=np.float32))
-    rebuilt_plain, rebuilt_matrix = rebuild(*flatten([plain, matrix]), {})
+    rebuilt_plain, rebuilt_matrix = build(read_records(*flatten([plain, matrix], [])), [])
     assert rebuilt_plain == plain
     np.testing.assert_array_equal(rebuilt_matrix.toarray(), matrix.toarray(), strict=True)
 

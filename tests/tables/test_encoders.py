@@ -12,7 +12,7 @@ from manyway.tables.preprocess import fit_preprocessor
 from manyway.tables.rows import table_from_rows
 from manyway.tables.selection import infer_schema
 from manyway.tables.table import Table
-from manyway.tables.words import words_of
+from manyway.tables.words import Tokenizer
 from tests.tables.files import fitted
 
 
@@ -107,4 +107,13 @@ def test_an_empty_or_unknown_text_has_no_features(copies):
 
 
 def test_words_are_found_in_any_script():
-    assert words_of("Straße, ＡＢ 5€? 東京 हिन्दी") == ["strasse", "ab", "5", "€", "?", "東", "京", "हिन्दी"]
+    assert Tokenizer().words("Straße, ＡＢ 5€? 東京 हिन्दी") == [
+        "strasse",
+        "ab",
+        "5",
+        "€",
+        "?",
+        "東",
+        "京",
+        "हिन्दी",
+    ]

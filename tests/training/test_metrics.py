@@ -34,9 +34,11 @@ def test_a_case_worked_by_hand():
     assert metrics.balanced_accuracy == pytest.approx(2 / 3)
     assert metrics.calibration_error == pytest.approx((0.41 + 0.45) / 2)
     assert metrics.per_class[0].precision == 0.5
-    assert metrics.per_class[2].model_dump() == {"label": "c", "rows": 0} | dict.fromkeys(
-        ["precision", "recall", "f1"]
-    )
+    assert metrics.per_class[2].model_dump() == {
+        "label": "c",
+        "rows": 0,
+        "calibration_error": 0,
+    } | dict.fromkeys(["precision", "recall", "f1"])
     by_threshold = {entry.threshold: (entry.answered, entry.accuracy) for entry in metrics.abstention}
     assert [by_threshold[threshold] for threshold in (0.5, 0.9, 0.99)] == [(1, 0.75), (0.5, 0.5), (0, None)]
 
@@ -60,7 +62,7 @@ def test_confusions_reliability_and_sets_worked_by_hand():
     np.testing.assert_allclose(
         [tuple(dict(entry).values()) for entry in metrics.reliability], [(2, 0.55, 0.5), (4, 0.9, 0.25)]
     )
-    sets = measure_sets(prediction, labels, 0.9, 0.2)
+    sets = measure_sets(probabilities >= 0.2, labels, 0.9)
     assert (sets.covered, sets.mean_size) == (3 / 6, 10 / 6)
 
 

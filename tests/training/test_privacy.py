@@ -50,7 +50,7 @@ def test_the_default_holds_where_a_linear_filter_leaks_and_says_so():
     linear, default = (fitted(3000, 0.85, privacy) for privacy in (PRIVACY | {"filter": "linear"}, PRIVACY))
     leak = outside_adversary(linear, 0.85)
     assert leak > 0.6
-    assert linear.report.privacy.after.nonlinear > leak - 0.03
+    assert linear.report.privacy.stored.nonlinear > leak - 0.03
     assert linear.report.privacy.summary in linear.report.warnings
     assert outside_adversary(default, 0.85) < 0.57
     assert default.report.accuracy > 0.93
@@ -138,3 +138,14 @@ def test_noise_differs_on_every_call_whatever_the_seed_and_spares_predictions():
 def test_a_private_column_must_be_one_of_classes(private, cause):
     with pytest.raises(InvalidInput, match=cause):
         fitted(privacy={"private": private})
+
+
+def test_the_attack_on_the_stored_filter_is_reported_apart():
+    """With more features than rows, a filter's own rows give away what new rows do not."""
+    random = np.random.default_rng(0)
+    who = np.arange(120) % 2
+    labels = np.where(random.random(120) < 0.1, 1 - who, who)
+    table = table_of(random.normal(size=(120, 200)), labels, who=who)
+    audit = fit(table, privacy={"private": "who"}).report.privacy
+    assert max(audit.after.linear, audit.after.nonlinear) < 0.6 < 0.65 < audit.stored.nonlinear
+    assert audit.leaks and "for training rows" in audit.summary

@@ -14,7 +14,7 @@ from starlette.datastructures import QueryParams
 from manyway.api.bodies import JsonBody, load_object, set_rows_aside, validate
 from manyway.api.stray_options import refuse_repeats
 from manyway.spec import PredictOptions, PredictRequest, ReadOptions, RowsRequest
-from manyway.tables.cells import LARGEST_EXACT_INTEGER
+from manyway.tables.notation import LARGEST_EXACT_INTEGER
 
 _ROWS_OF_NUMBERS = re.compile(rb'"rows"\s*:\s*\[\s*\[\s*[-0-9]')
 _HEAD_BYTES = 1000

@@ -94,7 +94,9 @@ class PrivacyReport(BaseModel):
     baseline_accuracy: float = Field(description="Of always guessing the commonest private label.")
     before: Adversaries
     after: Adversaries = Field(description="On rows that the filter never saw, without `epsilon`'s noise.")
-    stored: Adversaries | None = Field(description="Through the stored filter, which was fitted on these rows.")
+    stored: Adversaries | None = Field(
+        description="Through the stored filter, which was fitted on these rows."
+    )
     rows: int = Field(description="Held-out rows that the adversaries were judged on.")
     leaks: bool = Field(description="Whether an adversary beats the baseline by more than chance.")
     summary: str

@@ -11,7 +11,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from manyway.errors import InvalidInput
-from manyway.tables.notation import *  # noqa: F403
 from manyway.tables.notation import Notation, cell_text, number_readings
 from manyway.tables.table import Table, listed
 

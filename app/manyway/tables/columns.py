@@ -59,7 +59,7 @@ class CategoryColumn:
 
     @classmethod
     def of(cls, table: Table, name: str) -> "CategoryColumn":
-        keys = {table.notation.category(value) for value in table.cells(name).unique().to_pylist()}
+        keys = {table.notation.category(value) for value in distinct_cells(table.cells(name))[0]}
         return cls(name, tuple(sorted(keys | {""})))
 
     @cached_property

@@ -11,15 +11,8 @@ import pyarrow as pa
 
 from manyway.errors import InvalidInput
 from manyway.spec import Label
-from manyway.tables.cells import (
-    MISSING,
-    cell_text,
-    column_numbers,
-    distinct_cells,
-    look_alike,
-    loose_key,
-    number_readings,
-)
+from manyway.tables.cells import column_numbers, distinct_cells, look_alike, loose_key
+from manyway.tables.notation import MISSING, cell_text, number_readings
 from manyway.tables.table import Table, listed
 
 EMPTY = -1
@@ -89,7 +82,11 @@ def match_labels(
 ) -> MatchedLabels:
     """The labels of other rows, in terms of a model's classes."""
     texts, positions = _label_texts(table, column)
-    code_of = {table.notation.category(label): code for code, label in enumerate(classes) if table.notation.category(label)}
+    code_of = {
+        table.notation.category(label): code
+        for code, label in enumerate(classes)
+        if table.notation.category(label)
+    }
     code_of |= {str(label): code for code, label in enumerate(classes)}
 
     def find(label: Label) -> int:

@@ -12,14 +12,9 @@ from pydantic import BaseModel, Field
 from scipy import sparse
 
 from manyway.spec import ColumnType
-from manyway.tables.cells import (
-    LARGEST_EXACT_INTEGER,
-    MISSING,
-    NO_NUMBER,
-    number_readings,
-    plain_numbers,
-)
+from manyway.tables.cells import plain_numbers
 from manyway.tables.dates import is_date, is_date_type
+from manyway.tables.notation import LARGEST_EXACT_INTEGER, MISSING, NO_NUMBER, number_readings
 from manyway.tables.table import Table, is_matrix
 from manyway.tables.words import USUAL_TOKENIZER
 

@@ -11,20 +11,16 @@ import numpy as np
 import pyarrow as pa
 
 from manyway.errors import InvalidInput, TooLarge
-from manyway.tables.cells import LARGEST_EXACT_INTEGER, cell_text
+from manyway.tables.notation import LARGEST_EXACT_INTEGER, cell_text, number_readings
 from manyway.tables.table import Column, Table, position_names
 
 LABELS = "labels"
 MOST_ABSENT_CELLS = 20_000_000
 
 
-def table_from_rows(
-    rows: Sequence[Any], labels: Sequence[Any] | None = None, first_row: int = 0, decimal: str = "."
-) -> Table:
+def table_from_rows(rows: Sequence[Any], labels: Sequence[Any] | None = None, first_row: int = 0) -> Table:
     """Objects give named columns and arrays give `column_1`, …; `labels` becomes a column of that name."""
-    columns = (_columns_of_objects if rows_are_objects(rows) else _columns_of_arrays)(
-        rows, first_row, decimal
-    )
+    columns = (_columns_of_objects if rows_are_objects(rows) else _columns_of_arrays)(rows, first_row)
     if labels is not None:
         if LABELS in columns:
             raise InvalidInput("invalid_rows", "The rows have a key `labels`; drop it, or the list `labels`.")
@@ -36,7 +32,7 @@ def table_from_rows(
     return _table(columns)
 
 
-def table_from_lists(lists: Mapping[str, Sequence[Any]], decimal: str = ".") -> Table:
+def table_from_lists(lists: Mapping[str, Sequence[Any]]) -> Table:
     first, *others = lists
     for name in others:
         if len(lists[name]) != len(lists[first]):
@@ -44,7 +40,7 @@ def table_from_lists(lists: Mapping[str, Sequence[Any]], decimal: str = ".") -> 
                 "invalid_rows",
                 f"Column {name!r} has {len(lists[name])} values but {first!r} has {len(lists[first])}.",
             )
-    return _table({name: column_of_values(values, name, 0, decimal) for name, values in lists.items()})
+    return _table({name: column_of_values(values, name) for name, values in lists.items()})
 
 
 def rows_are_objects(rows: Sequence[Any]) -> bool:
@@ -66,19 +62,20 @@ def packed_numbers(rows: Sequence[Sequence[Any]], width: int) -> np.ndarray | No
     return np.ndarray((len(rows), width), np.float64, packed)
 
 
-def column_of_values(values: Sequence[Any], name: str, first_row: int = 0, decimal: str = ".") -> Column:
-    """Values of mixed types become text, which will be read with the mark `decimal`."""
+def column_of_values(values: Sequence[Any], name: str, first_row: int = 0) -> Column:
     kinds = set(map(type, values)) - {type(None)}
     if kinds & {list, dict}:
         return _matrix_of_lists(values, name, first_row)
     if kinds in ({str}, {int}, {bool}, {float}, {int, float}):
         with suppress(OverflowError, pa.ArrowInvalid):  # integers too large for Arrow keep their text
             return pa.chunked_array([values])
-    if decimal != ".":
-        values = [
-            cell_text(each).replace(".", decimal) if isinstance(each, float) else each for each in values
-        ]
-    return pa.chunked_array([list(map(cell_text, values))], pa.string())
+    return pa.chunked_array([list(map(_unmistakable_text, values))], pa.string())
+
+
+def _unmistakable_text(value: Any) -> str:
+    """A number stays itself under either decimal mark: 1.125 could be read as 1125, but 1.1250 cannot."""
+    text = cell_text(value)
+    return text + "0" if isinstance(value, float) and len(set(number_readings(text).values())) > 1 else text
 
 
 def _matrix_of_lists(values: Sequence[Any], name: str, first_row: int) -> np.ndarray:
@@ -98,7 +95,7 @@ def _matrix_of_lists(values: Sequence[Any], name: str, first_row: int) -> np.nda
     return matrix
 
 
-def _columns_of_objects(rows: Sequence[dict[str, Any]], first_row: int, decimal: str) -> dict[str, Column]:
+def _columns_of_objects(rows: Sequence[dict[str, Any]], first_row: int) -> dict[str, Column]:
     names = dict.fromkeys(chain.from_iterable(rows))
     if len(names) * len(rows) - sum(map(len, rows)) > MOST_ABSENT_CELLS:
         raise TooLarge(
@@ -106,12 +103,10 @@ def _columns_of_objects(rows: Sequence[dict[str, Any]], first_row: int, decimal:
             f"The rows have {len(names)} different keys, which leaves more than {MOST_ABSENT_CELLS:,} "
             "cells empty; give every row the same keys.",
         )
-    return {
-        name: column_of_values([row.get(name) for row in rows], name, first_row, decimal) for name in names
-    }
+    return {name: column_of_values([row.get(name) for row in rows], name, first_row) for name in names}
 
 
-def _columns_of_arrays(rows: Sequence[Sequence[Any]], first_row: int, decimal: str) -> dict[str, Column]:
+def _columns_of_arrays(rows: Sequence[Sequence[Any]], first_row: int) -> dict[str, Column]:
     width = len(rows[0])
     names = position_names(width)
     matrix = None if bool in map(type, rows[0]) else packed_numbers(rows, width)
@@ -124,7 +119,7 @@ def _columns_of_arrays(rows: Sequence[Sequence[Any]], first_row: int, decimal: s
                 f"Row {position + 1} has {len(row)} values but row {first_row + 1} has {width}.",
             )
     by_name = zip(names, zip(*rows, strict=True), strict=True)
-    return {name: column_of_values(values, name, first_row, decimal) for name, values in by_name}
+    return {name: column_of_values(values, name, first_row) for name, values in by_name}
 
 
 def _table(columns: dict[str, Column]) -> Table:

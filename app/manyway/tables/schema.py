@@ -20,8 +20,8 @@ from manyway.tables.columns import (
 )
 from manyway.tables.dates import DateColumn
 from manyway.tables.declared_missing import blank_matrix, blank_table, blank_values
-from manyway.tables.notation import Notation
 from manyway.tables.features import Features
+from manyway.tables.notation import Notation
 from manyway.tables.preprocess import Preprocessor
 from manyway.tables.rows import rows_are_objects
 from manyway.tables.table import Column, Table, is_matrix, listed
@@ -87,7 +87,9 @@ class Schema:
         # A point is also what a table gets that gives no clue, so only a comma says much about other tables.
         is_comma = table.decimal_assumed and self.notation.decimal == ","
         decimal = "," if is_comma else table.notation.decimal
-        notation = self.notation if decimal == self.notation.decimal else replace(self.notation, decimal=decimal)
+        notation = (
+            self.notation if decimal == self.notation.decimal else replace(self.notation, decimal=decimal)
+        )
         return blank_table(replace(table, notation=notation), notation)
 
     def read(self, table: Table) -> Features:

@@ -39,7 +39,12 @@ def load_table(path: Path) -> Table:
     if about["version"] > FORMAT_VERSION:
         raise Conflict("newer_format", "This dataset was saved by a newer Manyway; upgrade to read it.")
     if about["version"] == 1:
-        about |= {"missing": (), "decimal_assumed": about["typed"] or about["decimal"] is None}
+        about |= {
+            "missing": (),
+            "categories": (),
+            "index": (),
+            "decimal_assumed": about["typed"] or about["decimal"] is None,
+        }
     columns = dict(zip(stored.column_names, stored.columns, strict=True))
     for name, width in about["widths"].items():
         columns[name] = _to_matrix(columns[name], width)
@@ -50,8 +55,8 @@ def load_table(path: Path) -> Table:
         Notation(about["decimal"], tuple(about["missing"])),
         about["typed"],
         decimal_assumed=about["decimal_assumed"],
-        categories=frozenset(about.get("categories", ())),
-        index=frozenset(about.get("index", ())),
+        categories=frozenset(about["categories"]),
+        index=frozenset(about["index"]),
     )
 
 

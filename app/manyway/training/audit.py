@@ -31,7 +31,9 @@ def audit(bench: Workbench, design: Design, executor: Executor, progress: Progre
         n_rows, n_commonest = n_rows + len(labels), n_commonest + int(np.bincount(labels).max())
 
     def best(view: str, family: str) -> float:
-        return max(n for attack, n in right.items() if (attack.view, attack.family) == (view, family)) / n_rows
+        return (
+            max(n for attack, n in right.items() if (attack.view, attack.family) == (view, family)) / n_rows
+        )
 
     before, after, stored = (
         Adversaries(linear=best(view, "linear"), nonlinear=best(view, "nonlinear"))
@@ -45,7 +47,9 @@ def audit(bench: Workbench, design: Design, executor: Executor, progress: Progre
     assert private is not None and fitted is not None
     finding = f"No leak of {private.name!r} beyond chance was found"
     if leaks_on_new_rows or leaks_on_own_rows:
-        finding = f"Some of {private.name!r} still leaks" + ("" if leaks_on_new_rows else " for training rows")
+        finding = f"Some of {private.name!r} still leaks" + (
+            "" if leaks_on_new_rows else " for training rows"
+        )
     return PrivacyReport(
         baseline_accuracy=baseline,
         before=before,

@@ -133,7 +133,11 @@ def assess_held_out_rows(
     sets = None
     if calibration:
         sets = [
-            measure_sets(calibration.calibrator.cutoffs.label_sets(probabilities, coverage, cutoffs), rows.labels, coverage)
+            measure_sets(
+                calibration.calibrator.cutoffs.label_sets(probabilities, coverage, cutoffs),
+                rows.labels,
+                coverage,
+            )
             for coverage, cutoffs in zip(COVERAGES, calibration.cutoffs, strict=True)
         ]
     warnings = [*plan.warnings, *calibration_warnings(prediction, rows.labels)]
@@ -165,7 +169,10 @@ def assess_test_rows(predictor: Predictor, rows: LabelledRows, threads: int) -> 
     metrics, sets = measure(prediction, labels, rows.unseen), None
     if predictor.calibrator:
         cutoffs = predictor.calibrator.cutoffs
-        sets = [measure_sets(cutoffs.label_sets(prediction.probabilities, coverage), labels, coverage) for coverage in COVERAGES]
+        sets = [
+            measure_sets(cutoffs.label_sets(prediction.probabilities, coverage), labels, coverage)
+            for coverage in COVERAGES
+        ]
     warnings = [*rows.warnings, *prediction.warnings, *calibration_warnings(prediction, labels)]
     if seen := int(predictor.was_trained_on(rows.features)[labelled].sum()):
         warnings.append(

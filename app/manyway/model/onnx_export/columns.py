@@ -5,9 +5,9 @@ from itertools import product
 import numpy as np
 
 from manyway.model.onnx_export.graph import Graph, Tensor, not_exportable
-from manyway.tables.notation import BOOLEANS, Notation
-from manyway.tables.declared_missing import blank_values
 from manyway.tables.columns import UNSEEN, CategoryColumn, MatrixColumn
+from manyway.tables.declared_missing import blank_values
+from manyway.tables.notation import BOOLEANS, Notation
 from manyway.tables.one_hot import OneHot
 from manyway.tables.preprocess import Preprocessor
 from manyway.tables.scaling import LARGEST_SCALED, LARGEST_UNSCALED, Scaler

@@ -61,7 +61,13 @@ def _named(cells: pa.Table, layout: Layout, source: Source) -> Table:
         columns = _columns_by_position(cells, source)
     else:
         columns = _columns_by_header(cells, layout.header, warnings)
-    return Table(columns, tuple(warnings), notation=Notation(layout.decimal), typed=False)
+    return Table(
+        columns,
+        tuple(warnings),
+        notation=Notation(layout.decimal),
+        typed=False,
+        decimal_assumed=layout.decimal_assumed,
+    )
 
 
 def _check_is_csv(text: str) -> None:

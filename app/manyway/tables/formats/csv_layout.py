@@ -9,8 +9,8 @@ from itertools import islice
 
 from manyway.errors import InvalidInput
 from manyway.tables.alignment import loose_name
-from manyway.tables.cells import NO_NUMBER, number_readings
 from manyway.tables.formats.source import Source
+from manyway.tables.notation import NO_NUMBER, number_readings
 from manyway.tables.rows import table_from_lists
 from manyway.tables.table import listed, position_names
 
@@ -28,6 +28,7 @@ class Layout:
     header: list[str] | None
     start: int  # the character at which the data begins
     decimal: str | None
+    decimal_assumed: bool
     warnings: list[str]
 
 
@@ -72,8 +73,9 @@ def find_layout(text: str, source: Source, separator: str | None = None) -> Layo
                 f"Skipped the row of units under the header: {listed(filter(None, records[0].cells))}."
             )
             start, records = records[0].end, records[1:]
-    decimal = source.options.decimal or find_decimal([record.cells for record in records], separator)
-    return Layout(separator, width, header, start, decimal, warnings)
+    return Layout(
+        separator, width, header, start, *find_decimal([each.cells for each in records], separator), warnings
+    )
 
 
 def is_model_input(row: dict[str, str], source: Source) -> bool:
@@ -210,8 +212,8 @@ def _starts_with_units(records: list[_Record], source: Source) -> bool:
     return bracketed or len(set(units)) > 1 or (len(first) > 1 and len(units) == len(words) > 0)
 
 
-def find_decimal(rows: list[list[str]], separator: str) -> str | None:
-    """The mark that columns of numbers use where only one reading is possible."""
+def find_decimal(rows: list[list[str]], separator: str) -> tuple[str | None, bool]:
+    """The mark that cells with only one reading use, and whether it is assumed for lack of such cells."""
     marks: set[str] = set()
     has_commas = any("," in "".join(row) for row in rows)
     if separator != "," or has_commas:
@@ -219,8 +221,8 @@ def find_decimal(rows: list[list[str]], separator: str) -> str | None:
             readings = [number_readings(cell) for cell in set(cells) if not cell.isdigit()]
             if all(readings):
                 marks.update(mark for each in readings if len(each) == 1 for mark in each)
-    if len(marks) == 1:
-        return marks.pop()
-    if separator == ";" or marks:
-        return None
-    return "." if separator == "," or not has_commas else None
+    if marks:
+        return marks.pop() if len(marks) == 1 else None, False
+    if separator == ",":
+        return ".", has_commas  # a decimal comma would have shown as a quoted cell
+    return None if separator == ";" or has_commas else ".", True

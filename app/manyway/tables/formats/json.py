@@ -44,7 +44,7 @@ def _read_object(document: dict[str, Any], source: Source) -> Table:
     if len(lists) == 1 and isinstance((rows := next(iter(lists.values())))[0], dict | list):
         return table_of_json_rows(rows, source)
     if lists and len(lists) == len(document):
-        table = table_from_lists(lists, source.text_decimal)
+        table = table_from_lists(lists)
         return replace(table, default_target="y") if lists.keys() == {"X", "y"} else table
     raise _no_table()
 

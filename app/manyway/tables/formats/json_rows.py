@@ -16,9 +16,9 @@ from manyway.tables.table import Table, listed
 def table_of_json_rows(
     rows: Sequence[Any], source: Source, labels: Sequence[Any] | None = None, first_row: int = 0
 ) -> Table:
-    expected, decimal = source.expected, source.text_decimal
+    expected = source.expected
     if expected is None or not rows_are_objects(rows):
-        return table_from_rows(rows, labels, first_row, decimal)
+        return table_from_rows(rows, labels, first_row)
     needed = _needed(expected)
     # Each row may spell its keys in its own way, but few ways occur.
     matches = {
@@ -30,7 +30,7 @@ def table_of_json_rows(
     if any(matches.values()):  # otherwise the other keys may hold the model's matrix
         for name in {key for keys in matches for key in keys}.difference(needed):
             rows = _nested_as_text(rows, name)
-    table = table_from_rows(rows, labels, first_row, decimal)
+    table = table_from_rows(rows, labels, first_row)
     return replace(table, warnings=_misspellings(matches, expected))
 
 

@@ -40,11 +40,6 @@ class Source:
     def packed_size(self) -> int:
         return len(self.content) if isinstance(self.content, bytes) else self.content.stat().st_size
 
-    @property
-    def text_decimal(self) -> str:
-        """The decimal mark of numbers that a typed format holds as text."""
-        return self.options.decimal or (self.expected and self.expected.notation.decimal) or "."
-
     def check_size(self, size: int) -> None:
         if size > (most := self.limits.max_upload_bytes):
             raise TooLarge("too_large", f"Unpacked, the file is over the limit of {most:,} bytes; send less.")

@@ -11,11 +11,11 @@ from zipfile import BadZipFile
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from manyway.errors import InvalidInput
-from manyway.tables.cells import cell_text
 from manyway.tables.formats.csv import read_delimited
 from manyway.tables.formats.csv_layout import SAMPLE_ROWS, find_decimal, find_layout
 from manyway.tables.formats.source import Source
 from manyway.tables.formats.xlsx_size import check_workbook_size
+from manyway.tables.notation import cell_text
 from manyway.tables.table import Table, listed
 
 _DAMAGE = (BadZipFile, CalamineError, EOFError, KeyError, OSError, RuntimeError, ValueError, zlib.error)
@@ -35,10 +35,13 @@ def read_xlsx(source: Source) -> Iterator[Table]:
             "`format` option.",
         ) from None
     typed_in = [[cell if isinstance(cell, str) else "" for cell in row] for row in rows[1:SAMPLE_ROWS]]
-    decimal = source.options.decimal or find_decimal(typed_in, ",") or "."
+    found, is_assumed = find_decimal(typed_in, ",")
+    if is_assumed and source.expected:
+        found = source.expected.notation.decimal
+    decimal = source.options.decimal or found or "."
     text = _as_csv(rows, decimal)
     layout = find_layout(text, source, ",")
-    layout = replace(layout, decimal=decimal, warnings=warnings + layout.warnings)
+    layout = replace(layout, decimal=decimal, decimal_assumed=False, warnings=warnings + layout.warnings)
     return read_delimited(text, iter(()), layout, source)
 
 
