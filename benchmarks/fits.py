@@ -10,10 +10,10 @@ from benchmarks.cases import CASES, Case
 from benchmarks.data import load
 from benchmarks.objectives import dual_objective, linear_objective
 from benchmarks.timing import THREADS, best_time, ratio
-from manyway.engine.machines import KernelMachines
+from manyway.engine.kernel.machines import KernelMachines
 from manyway.engine.problem import Control, Problem
 from manyway.spec import Strategy
-from manyway.training.strategies import fit_recipe, make_recipe
+from manyway.training.fitting.recipes import fit_recipe, make_recipe
 
 # A peer is given up on at this multiple of our time; on a quick case it gets more.
 PATIENCE, QUICK_PATIENCE, QUICK_SECONDS = 12, 50, 6

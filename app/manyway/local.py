@@ -12,15 +12,15 @@ from scipy import sparse
 from manyway.errors import InvalidInput
 from manyway.frames import is_pandas, with_plain_levels
 from manyway.jobs.cores import available_cores
-from manyway.model.file import load_model, save_model
+from manyway.model.file.archive import load_model, save_model
 from manyway.model.model import Model
 from manyway.model.prediction import Prediction
 from manyway.model.report import Report
 from manyway.settings import Limits
 from manyway.spec import Label, ReadOptions
-from manyway.tables.features import Features
 from manyway.tables.notation import cell_text
 from manyway.tables.read import read_table
+from manyway.tables.schema.features import Features
 from manyway.tables.table import Table, position_names
 
 # The data is the caller's own, and in memory already.

@@ -15,13 +15,13 @@ from manyway.local import LocalModel, is_frame, table_of_frame, table_of_matrix
 from manyway.model.prediction import Prediction
 from manyway.settings import Limits
 from manyway.spec import TestDataset, TrainSpec
-from manyway.tables.labels import read_labels
 from manyway.tables.notation import cell_text
 from manyway.tables.rows import column_of_values
+from manyway.tables.schema.labels import read_labels
 from manyway.tables.table import Table
 from manyway.training.check import check_training
+from manyway.training.data.training_set import TrainingInputs
 from manyway.training.executor import LocalExecutor
-from manyway.training.inputs import TrainingInputs
 from manyway.training.train import train
 
 try:

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from manyway.errors import InvalidInput
 from manyway.model.contributions import split_leads
-from manyway.model.file import save_model
+from manyway.model.file.archive import save_model
 from manyway.spec import PredictOptions
 from manyway.tables.rows import table_from_rows
 from tests.training.jobs import STRATEGIES, blobs, fit, predict, rows_of, table_of
@@ -101,7 +101,7 @@ def test_a_linear_model_is_explained_without_the_compiler(tmp_path):
         save_model(fit(table_of(*blobs()), strategy="one_vs_one"), file)
     program = """
 import sys
-from manyway.model.file import load_model
+from manyway.model.file.archive import load_model
 from manyway.spec import PredictOptions
 model = load_model(sys.argv[1])
 model.answer(model.schema.read_rows([[1, 2, 3, 4]]), PredictOptions(explain=2, coverage=0.9)).reply()

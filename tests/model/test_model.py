@@ -3,7 +3,7 @@ from typing import get_args
 import numpy as np
 import pytest
 
-from manyway.model import classifier
+from manyway.model.scorers import pipeline as classifier
 from manyway.spec import AnyCodeDecoder, OneVsRestDecoder, PairDecoder
 from tests.training.jobs import STRATEGIES, blobs, fit, predict, table_of
 

@@ -12,8 +12,8 @@ import onnxruntime
 import pytest
 from scipy import sparse
 
-from manyway.engine.decoders import _DECODERS, FOR_ONE_VS_REST
-from manyway.engine.machines import LinearMachines
+from manyway.engine.codes.decoders import _DECODERS, FOR_ONE_VS_REST
+from manyway.engine.linear.machines import LinearMachines
 from manyway.engine.privacy.filter import Cells, Filter
 from manyway.errors import InvalidInput
 from manyway.model.calibrator import Curve

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from manyway.errors import Conflict, NotFound
-from manyway.model.file import save_model
+from manyway.model.file.archive import save_model
 from manyway.settings import Settings
 from manyway.storage.datasets import DatasetRecords
 from manyway.storage.jobs import JobRecords, NewJob

@@ -7,9 +7,9 @@ import numpy as np
 
 from manyway.settings import Limits
 from manyway.spec import Preprocess, ReadOptions
-from manyway.tables.preprocess import fit_preprocessor
+from manyway.tables.encode.preprocessor import fit_preprocessor
 from manyway.tables.read import read_table
-from manyway.tables.selection import infer_schema
+from manyway.tables.schema.selection import infer_schema
 
 
 def read(content, filename="data.csv", max_bytes=10**7, expected=None, **options):

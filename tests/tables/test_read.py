@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from manyway.errors import ManywayError
-from manyway.tables.labels import read_labels
+from manyway.tables.schema.labels import read_labels
 from manyway.tables.store import load_table, save_table
 from tests.tables.files import fitted, read
 

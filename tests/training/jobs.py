@@ -6,8 +6,8 @@ from manyway.settings import Limits
 from manyway.spec import TrainSpec
 from manyway.tables.rows import table_from_rows
 from manyway.training.check import check_training
+from manyway.training.data.training_set import TrainingInputs
 from manyway.training.executor import LocalExecutor
-from manyway.training.inputs import TrainingInputs
 from manyway.training.train import train
 
 STRATEGIES = [

@@ -50,5 +50,5 @@ def test_a_test_dataset_is_checked_before_training():
 
 
 def test_checking_and_loading_import_no_compiler():
-    script = "import sys, manyway.training.check, manyway.model.file; print('numba' in sys.modules)"
+    script = "import sys, manyway.training.check, manyway.model.file.archive; print('numba' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from manyway.spec import TrainRequest, TrainSpec
-from manyway.training import validation
+from manyway.training.data.training_set import TrainingInputs
 from manyway.training.executor import LocalExecutor
-from manyway.training.inputs import TrainingInputs
 from manyway.training.train import train
+from manyway.training.validation import plan as validation
 from tests.training.jobs import STRATEGIES, blobs, fit, inputs_of, predict, table_of
 
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from manyway.engine.machines import Machines, Matrix
+from manyway.engine.machines import Machines
+from manyway.matrix import Matrix
 
 
 @dataclass(frozen=True)

@@ -3,13 +3,13 @@
 import numpy as np
 from scipy import sparse
 
-from manyway.engine.codebook import fit_linear_machines
-from manyway.engine.crammer_singer import fit_crammer_singer
-from manyway.engine.encoders import one_vs_rest
-from manyway.engine.kernel_svm import fit_kernel_machines
-from manyway.engine.machines import Kernel
+from manyway.engine.codes.encoders import one_vs_rest
+from manyway.engine.kernel.function import Kernel
+from manyway.engine.kernel.svm import fit_kernel_machines
+from manyway.engine.linear.binary.fit import fit_linear_machines
+from manyway.engine.linear.crammer_singer import fit_crammer_singer
+from manyway.engine.linear.softmax.fit import fit_softmax
 from manyway.engine.problem import Control, Problem
-from manyway.engine.softmax import fit_softmax
 
 
 def warm_up() -> None:

@@ -8,12 +8,12 @@ from typing import Any
 
 from manyway.engine.warm_up import warm_up
 from manyway.jobs.cluster import on_cluster
-from manyway.model.file import load_model, save_model
+from manyway.model.file.archive import load_model, save_model
 from manyway.spec import TrainSpec
 from manyway.tables.rows import table_from_rows
 from manyway.tables.store import load_table
+from manyway.training.data.training_set import TrainingInputs
 from manyway.training.executor import LocalExecutor
-from manyway.training.inputs import TrainingInputs
 from manyway.training.train import train
 
 

@@ -10,8 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from manyway.engine.machines import KernelMachines, LinearMachines, Matrix
-from manyway.model.classifier import Classifier
+from manyway.engine.kernel.machines import KernelMachines
+from manyway.engine.linear.machines import LinearMachines
+from manyway.matrix import Matrix
+from manyway.model.scorers.pipeline import Classifier
 
 _NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(12)
 # Shares of the way from the baseline to the row, and their weights in the mean.

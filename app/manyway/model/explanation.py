@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from manyway.engine.machines import LinearMachines
+from manyway.engine.linear.machines import LinearMachines
 from manyway.errors import InvalidInput
-from manyway.model.classifier import Classifier
 from manyway.model.contributions import split_leads
 from manyway.model.prediction import Prediction
-from manyway.tables.features import Features
+from manyway.model.scorers.pipeline import Classifier
+from manyway.tables.schema.features import Features
 
 MOST_EXPLAINED_ROWS = 1000
 ROWS_PER_BLOCK = 64

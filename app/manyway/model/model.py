@@ -8,18 +8,18 @@ import numpy as np
 from pydantic import BaseModel, Field
 from scipy import sparse
 
-from manyway.engine.machines import LinearMachines
+from manyway.engine.linear.machines import LinearMachines
 from manyway.engine.privacy.noise import release
 from manyway.errors import InvalidInput
 from manyway.model.answers import Answers, Filtered
 from manyway.model.calibrator import Calibrator, conformal_rank, to_probabilities
-from manyway.model.classifier import Classifier
 from manyway.model.explanation import explain
 from manyway.model.prediction import Prediction
 from manyway.model.report import Report
+from manyway.model.scorers.pipeline import Classifier
 from manyway.spec import Label, PredictOptions, RowOptions, TrainSpec
-from manyway.tables.features import Features
-from manyway.tables.schema import Schema
+from manyway.tables.schema.features import Features
+from manyway.tables.schema.schema import Schema
 
 
 class Parameters(BaseModel):

@@ -19,12 +19,12 @@ from manyway.storage.ids import check_name
 from manyway.storage.jobs import JobRecords, NewJob
 from manyway.storage.store import Store
 from manyway.storage.targets import Target
-from manyway.tables.labels import read_labels
 from manyway.tables.rows import table_from_rows
+from manyway.tables.schema.labels import read_labels
 from manyway.tables.store import save_table
 from manyway.tables.table import Table, check_shape
 from manyway.training.check import check_training
-from manyway.training.inputs import TrainingInputs
+from manyway.training.data.training_set import TrainingInputs
 
 
 class Jobs:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from manyway.errors import Conflict, NotFound
 from manyway.extras import require_extra
-from manyway.model.file import load_model, save_model
+from manyway.model.file.archive import load_model, save_model
 from manyway.model.model import Model, Parameters
 from manyway.model.report import Report
 from manyway.service.cache import ModelCache
@@ -18,7 +18,7 @@ from manyway.storage.database import Record
 from manyway.storage.ids import check_alias, check_name, new_id
 from manyway.storage.models import ModelRecords, model_not_found
 from manyway.storage.targets import Target
-from manyway.training.evaluate import evaluate
+from manyway.training.report.evaluate import evaluate
 
 
 class Models:

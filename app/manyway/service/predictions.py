@@ -17,8 +17,8 @@ from manyway.model.model import Model
 from manyway.service.datasets import Datasets, Upload
 from manyway.service.models import Models
 from manyway.spec import PredictOptions, PredictRequest, ReadOptions, RowOptions, RowsRequest
-from manyway.tables.features import Features
-from manyway.tables.schema import Schema
+from manyway.tables.schema.features import Features
+from manyway.tables.schema.schema import Schema
 from manyway.tables.table import Table, unknown_column
 
 ROWS_PER_BATCH = 2**14

@@ -9,8 +9,8 @@ from pydantic import BaseModel, Field
 
 from manyway.spec import Label, TrainSpec
 from manyway.storage.database import Record, RecordPage
-from manyway.tables.profile import TableProfile
-from manyway.tables.schema import ColumnUse
+from manyway.tables.schema.profile import TableProfile
+from manyway.tables.schema.schema import ColumnUse
 
 JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 Item = TypeVar("Item")

@@ -13,7 +13,7 @@ from sqlalchemy import ColumnElement, func, insert, select, true, update
 from sqlalchemy.exc import IntegrityError
 
 from manyway.errors import NotFound
-from manyway.model.file import load_model
+from manyway.model.file.archive import load_model
 from manyway.storage.database import Record, RecordPage
 from manyway.storage.ids import is_id, new_id
 from manyway.storage.models import ModelRecords

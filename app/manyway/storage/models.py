@@ -11,7 +11,7 @@ from typing import Any
 from sqlalchemy import ScalarSelect, Select, delete, func, insert, select, text
 
 from manyway.errors import Conflict, NotFound
-from manyway.model.file import load_model
+from manyway.model.file.archive import load_model
 from manyway.storage.database import Record, RecordPage
 from manyway.storage.ids import is_alias, is_id, is_name
 from manyway.storage.schema import aliases, jobs, model_names, models

@@ -10,8 +10,6 @@ import pyarrow as pa
 from manyway.errors import InvalidInput
 from manyway.settings import Limits
 from manyway.spec import ReadOptions
-from manyway.tables.cells import look_alike
-from manyway.tables.declared_missing import blank_table
 from manyway.tables.formats.arff import read_arff
 from manyway.tables.formats.columnar import read_arrow, read_parquet
 from manyway.tables.formats.csv import read_csv
@@ -22,7 +20,9 @@ from manyway.tables.formats.npz import read_npy, read_npz
 from manyway.tables.formats.source import Source
 from manyway.tables.formats.xlsx import read_xlsx
 from manyway.tables.notation import Notation, number_readings
-from manyway.tables.schema import Schema
+from manyway.tables.schema.cells import look_alike
+from manyway.tables.schema.declared_missing import blank_table
+from manyway.tables.schema.schema import Schema
 from manyway.tables.table import Table, check_shape, is_matrix, listed
 
 READERS: dict[str, Callable[[Source], Iterator[Table]]] = {

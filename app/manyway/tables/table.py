@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from manyway.engine.machines import Matrix
 from manyway.errors import InvalidInput, TooLarge
+from manyway.matrix import Matrix
 from manyway.settings import Limits
 from manyway.tables.notation import Notation
 

@@ -1,16 +1,15 @@
 """Refusals that need no training. The server runs these, so nothing here imports a solver."""
 
-from manyway.engine.decoders import PLATT_BASED
+from manyway.engine.codes.decoders import PLATT_BASED
 from manyway.errors import InvalidInput
 from manyway.settings import Limits
 from manyway.spec import Auto, Method, NoValidation, TestDataset, Validation
-from manyway.training.codebooks import check_code
-from manyway.training.evaluate import LabelledRows, read_labelled_rows
-from manyway.training.examples import Examples, read_examples
-from manyway.training.inputs import TrainingInputs
-from manyway.training.memory import least_memory
+from manyway.training.data.training_set import TrainingInputs, TrainingSet, read_training_set
+from manyway.training.fitting.codebooks import check_code
+from manyway.training.fitting.memory import least_memory
+from manyway.training.fitting.warm_start import check_warm_start
+from manyway.training.report.evaluate import LabelledRows, read_labelled_rows
 from manyway.training.search.candidates import list_candidates
-from manyway.training.warm_start import check_warm_start
 
 FEWEST_ROWS_TO_AUDIT = 30
 
@@ -18,8 +17,8 @@ FEWEST_ROWS_TO_AUDIT = 30
 def check_training(inputs: TrainingInputs, limits: Limits) -> int:
     """Gives the bytes of memory that the job will need at least."""
     spec = inputs.spec
-    examples = read_examples(spec, inputs.table)
-    _check_class_count(examples, limits.max_classes)
+    data = read_training_set(spec, inputs.table)
+    _check_class_count(data, limits.max_classes)
     if spec.is_search and isinstance(spec.validation, NoValidation):
         raise InvalidInput(
             "needs_validation",
@@ -28,14 +27,14 @@ def check_training(inputs: TrainingInputs, limits: Limits) -> int:
         )
     if not isinstance(spec.strategy, Auto):
         for method in list_candidates(spec.strategy):
-            check_code(method, examples.classes, limits.max_machines)
+            check_code(method, data.classes, limits.max_machines)
             _check_decoder(method, spec.validation)
     if spec.privacy:
-        _check_privacy(inputs, examples)
+        _check_privacy(inputs, data)
     if inputs.warm_start is not None:
-        check_warm_start(inputs.warm_start, examples, spec.preprocess.scale)
-    read_test_rows(inputs, examples)
-    needed = least_memory(spec, examples)
+        check_warm_start(inputs.warm_start, data, spec.preprocess.scale)
+    read_test_rows(inputs, data)
+    needed = least_memory(spec, data)
     if limits.max_job_memory_bytes and needed > limits.max_job_memory_bytes:
         raise InvalidInput(
             "out_of_memory",
@@ -45,32 +44,32 @@ def check_training(inputs: TrainingInputs, limits: Limits) -> int:
     return needed
 
 
-def read_test_rows(inputs: TrainingInputs, examples: Examples) -> LabelledRows | None:
+def read_test_rows(inputs: TrainingInputs, data: TrainingSet) -> LabelledRows | None:
     validation = inputs.spec.validation
     if not isinstance(validation, TestDataset):
         return None
     assert inputs.test_table is not None
     try:
         return read_labelled_rows(
-            inputs.test_table, examples.schema, examples.target, examples.classes, validation.label_map
+            inputs.test_table, data.schema, data.target, data.classes, validation.label_map
         )
     except InvalidInput as error:
         raise InvalidInput(error.code, f"In the test dataset: {error.detail}") from error
 
 
-def _check_class_count(examples: Examples, most: int) -> None:
-    if (n_classes := len(examples.classes)) > most:
+def _check_class_count(data: TrainingSet, most: int) -> None:
+    if (n_classes := len(data.classes)) > most:
         raise InvalidInput(
             "too_many_classes",
-            f"The target {examples.target!r} has {n_classes} classes, and MANYWAY_MAX_CLASSES is {most}; "
+            f"The target {data.target!r} has {n_classes} classes, and MANYWAY_MAX_CLASSES is {most}; "
             "merge some or choose another column.",
         )
 
 
-def _check_privacy(inputs: TrainingInputs, examples: Examples) -> None:
+def _check_privacy(inputs: TrainingInputs, data: TrainingSet) -> None:
     if inputs.warm_start is not None:
         raise InvalidInput("warm_start_mismatch", "A new filter gives new features; remove `warm_start`.")
-    if len(examples.labels) < FEWEST_ROWS_TO_AUDIT:
+    if len(data.labels) < FEWEST_ROWS_TO_AUDIT:
         raise InvalidInput(
             "too_few_rows",
             f"A privacy filter needs at least {FEWEST_ROWS_TO_AUDIT} rows, to be audited on some.",

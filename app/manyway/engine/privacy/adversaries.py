@@ -5,13 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from manyway.engine.decoders import Decoder
-from manyway.engine.encoders import one_vs_one, one_vs_rest
-from manyway.engine.kernel_svm import default_gamma, fit_kernel_machines
-from manyway.engine.machines import Kernel, Matrix
+from manyway.engine.codes.decoders import Decoder
+from manyway.engine.codes.encoders import one_vs_one, one_vs_rest
+from manyway.engine.kernel.function import Kernel
+from manyway.engine.kernel.svm import default_gamma, fit_kernel_machines
+from manyway.engine.linear.softmax.fit import fit_softmax
 from manyway.engine.privacy.neighbours import neighbour_probabilities
 from manyway.engine.problem import Control, Problem
-from manyway.engine.softmax import fit_softmax
+from manyway.matrix import Matrix
 
 _MOST_LINEAR_ROWS, _MOST_KERNEL_ROWS, _MOST_NEIGHBOURS = 50_000, 4_000, 200_000
 _MOST_NEIGHBOUR_FEATURES, _MOST_CLASSES_IN_PAIRS = 16, 100

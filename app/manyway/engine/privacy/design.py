@@ -11,12 +11,12 @@ from itertools import islice
 import numpy as np
 from scipy.special import log_softmax
 
+from manyway.engine.linear.softmax.fit import fit_softmax
+from manyway.engine.native.threads import single_threaded_blas
 from manyway.engine.privacy.fit import Design, Fitter, play
 from manyway.engine.privacy.game import Position
 from manyway.engine.privacy.neighbours import neighbour_probabilities
 from manyway.engine.problem import Control, Problem
-from manyway.engine.softmax import fit_softmax
-from manyway.engine.threads import single_threaded_blas
 
 MOST_ROUNDS, PATIENCE = 128, 16
 MOST_JUDGING_ROWS, MOST_KNOWN_ROWS = 3_000, 30_000

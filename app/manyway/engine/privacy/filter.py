@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from manyway.engine.machines import LinearMachines, Matrix
+from manyway.engine.linear.machines import LinearMachines
+from manyway.matrix import Matrix
 
 
 @dataclass(frozen=True)

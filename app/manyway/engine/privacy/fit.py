@@ -6,7 +6,9 @@ from itertools import islice
 
 import numpy as np
 
-from manyway.engine.machines import LinearMachines
+from manyway.engine.linear.machines import LinearMachines
+from manyway.engine.linear.softmax.fit import fit_softmax
+from manyway.engine.native.threads import single_threaded_blas
 from manyway.engine.privacy.filter import Cells, Filter, answers_and_leads, chained
 from manyway.engine.privacy.game import Game, Position
 from manyway.engine.privacy.inputs import input_layer
@@ -14,8 +16,6 @@ from manyway.engine.privacy.maps import pack, unpack
 from manyway.engine.privacy.optimisers import OPTIMISERS
 from manyway.engine.privacy.starts import linear_start, network_start
 from manyway.engine.problem import Control, Problem
-from manyway.engine.softmax import fit_softmax
-from manyway.engine.threads import single_threaded_blas
 
 MOST_ROWS, MOST_GAME_ROWS = 50_000, 6_000
 _N_WAVES = 96

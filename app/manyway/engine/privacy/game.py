@@ -10,11 +10,11 @@ from functools import cached_property
 import numpy as np
 from scipy import optimize
 
-from manyway.engine.machines import LinearMachines
+from manyway.engine.linear.machines import LinearMachines
+from manyway.engine.linear.softmax.fit import fit_softmax
+from manyway.engine.linear.softmax.objective import SoftmaxObjective
 from manyway.engine.privacy.maps import Traced, as_head_inputs, through_layers, whitened
 from manyway.engine.problem import Control, Problem
-from manyway.engine.softmax import fit_softmax
-from manyway.engine.softmax_objective import SoftmaxObjective
 
 FILTER_L2, HEAD_L2 = 1e-6, 1e-5
 _HEAD_CONTROL = Control(tol=1e-6, max_iter=200)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from manyway.engine.machines import LinearMachines
+from manyway.engine.linear.machines import LinearMachines
 from manyway.engine.privacy.starts import class_offsets, classifier_weights
 from manyway.engine.problem import Problem
 

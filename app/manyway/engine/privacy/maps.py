@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from manyway.engine.machines import LinearMachines
+from manyway.engine.linear.machines import LinearMachines
 
 _LEAST_VARIANCE = 1e-12
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 from scipy import linalg, optimize, sparse
 
-from manyway.engine.machines import LinearMachines
+from manyway.engine.linear.machines import LinearMachines
+from manyway.engine.linear.softmax.fit import fit_softmax
 from manyway.engine.privacy.game import mean_loss
 from manyway.engine.privacy.maps import as_head_inputs, pack, through_layers, unpack
 from manyway.engine.problem import Control, Problem
-from manyway.engine.softmax import fit_softmax
 
 FEWEST_HIDDEN_UNITS = 20
 _PRETRAINING_ITERATIONS = 150

@@ -5,9 +5,9 @@ import numpy as np
 from manyway.model.model import Model
 from manyway.model.onnx_export.columns import features
 from manyway.model.onnx_export.decoders import scores
-from manyway.model.onnx_export.graph import Graph
 from manyway.model.onnx_export.machines import filtered, margins
 from manyway.model.onnx_export.probabilities import probabilities
+from manyway.onnx_graph import Graph
 
 
 def to_onnx(model: Model) -> bytes:

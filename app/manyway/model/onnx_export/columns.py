@@ -4,14 +4,14 @@ from itertools import product
 
 import numpy as np
 
-from manyway.model.onnx_export.graph import Graph, Tensor, not_exportable
-from manyway.tables.columns import UNSEEN, CategoryColumn, MatrixColumn
-from manyway.tables.declared_missing import blank_values
+from manyway.onnx_graph import Graph, Tensor, not_exportable
+from manyway.tables.encode.one_hot import OneHot
+from manyway.tables.encode.preprocessor import Preprocessor
+from manyway.tables.encode.scaling import LARGEST_SCALED, LARGEST_UNSCALED, Scaler
 from manyway.tables.notation import BOOLEANS, Notation
-from manyway.tables.one_hot import OneHot
-from manyway.tables.preprocess import Preprocessor
-from manyway.tables.scaling import LARGEST_SCALED, LARGEST_UNSCALED, Scaler
-from manyway.tables.schema import Schema
+from manyway.tables.schema.columns import UNSEEN, CategoryColumn, MatrixColumn
+from manyway.tables.schema.declared_missing import blank_values
+from manyway.tables.schema.schema import Schema
 
 _LONGEST_CASED_WORD = 8  # a word has 2^length spellings
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from manyway.engine.decoders import Decoder
-from manyway.model.onnx_export.graph import Tensor, not_exportable
+from manyway.engine.codes.decoders import Decoder
+from manyway.onnx_graph import Tensor, not_exportable
 
 _LEAST_PAIRWISE = 1e-7
 

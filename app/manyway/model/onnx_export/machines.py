@@ -2,9 +2,11 @@
 
 import numpy as np
 
-from manyway.engine.machines import KernelMachines, LinearMachines, Machines
+from manyway.engine.kernel.machines import KernelMachines
+from manyway.engine.linear.machines import LinearMachines
+from manyway.engine.machines import Machines
 from manyway.engine.privacy.filter import Filter
-from manyway.model.onnx_export.graph import Tensor
+from manyway.onnx_graph import Tensor
 
 _LARGEST_KERNEL_VALUE = 1e200  # finite, since infinity times a coefficient of 0 is NaN
 _LARGEST_MARGIN = 1e100

@@ -3,7 +3,7 @@
 import numpy as np
 
 from manyway.model.calibrator import Calibrator, Curve
-from manyway.model.onnx_export.graph import Tensor
+from manyway.onnx_graph import Tensor
 
 
 def probabilities(scores: Tensor, calibrator: Calibrator | None) -> Tensor:

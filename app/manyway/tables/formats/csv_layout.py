@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from itertools import islice
 
 from manyway.errors import InvalidInput
-from manyway.tables.alignment import loose_name
 from manyway.tables.formats.source import Source
 from manyway.tables.notation import NO_NUMBER, number_readings
 from manyway.tables.rows import table_from_lists
+from manyway.tables.schema.alignment import loose_name
 from manyway.tables.table import listed, position_names
 
 SEPARATORS = "\t;,|"

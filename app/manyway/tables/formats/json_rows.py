@@ -6,10 +6,10 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from manyway.tables.alignment import match_names
 from manyway.tables.formats.source import Source
 from manyway.tables.rows import rows_are_objects, table_from_rows
-from manyway.tables.schema import Schema
+from manyway.tables.schema.alignment import match_names
+from manyway.tables.schema.schema import Schema
 from manyway.tables.table import Table, listed
 
 

@@ -14,7 +14,7 @@ import pyarrow as pa
 from manyway.errors import InvalidInput, TooLarge
 from manyway.settings import Limits
 from manyway.spec import ReadOptions
-from manyway.tables.schema import Schema
+from manyway.tables.schema.schema import Schema
 
 GZIP_MAGIC = b"\x1f\x8b"
 FORMAT_BY_MAGIC = {

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from manyway.engine.kernel_svm import default_gamma
+from manyway.engine.kernel.svm import default_gamma
 from manyway.spec import KernelSvm, LinearSvm, Method, OneVsOne, OneVsRest, Softmax
+from manyway.training.fitting.recipes import uses_kernel
 from manyway.training.search.race import CLEARLY, Entry, Race
-from manyway.training.strategies import uses_kernel
 
 # Held-out rows that are enough to steer by.
 ENOUGH_TO_STEER = 1000

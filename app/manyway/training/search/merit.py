@@ -3,8 +3,8 @@
 import numpy as np
 
 from manyway.spec import Metric
-from manyway.training.calibration import calibrate
-from manyway.training.held_out import HeldOut
+from manyway.training.validation.calibration import calibrate
+from manyway.training.validation.held_out import HeldOut
 
 _LEAST_PROBABILITY = 1e-15
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from manyway.spec import Method, Metric
+from manyway.training.clock import Clock, OutOfTime
 from manyway.training.executor import Executor
-from manyway.training.fitting import TrialTask, Workbench, run_trials
-from manyway.training.held_out import HeldOut, Trial, joined_scores
-from manyway.training.search.clock import Clock, OutOfTime
+from manyway.training.fitting.recipes import Recipe, make_recipe, paths_along_C, uses_kernel
+from manyway.training.fitting.tasks import TrialTask, Workbench, run_trials
 from manyway.training.search.merit import row_merits, row_outcomes, standard_error
-from manyway.training.strategies import Recipe, make_recipe, paths_along_C, uses_kernel
+from manyway.training.validation.held_out import HeldOut, Trial, joined_scores
 
 # Standard errors, of the difference on the same rows, by which a candidate must trail to drop out.
 CLEARLY = 2.5
@@ -43,7 +43,7 @@ class Race:
 
     def enter(self, methods: Iterable[Method], n_splits: int, share: float) -> list[Entry]:
         """Try new candidates on the first splits. Returns those that had the time."""
-        n_classes = len(self.bench.examples.classes)
+        n_classes = len(self.bench.data.classes)
         new = [
             Entry(make_recipe(method, n_classes, self.seed, self.bench.whole_problem)) for method in methods
         ]
@@ -112,7 +112,7 @@ class Race:
         return joined_scores(entry.recipe.decoder, entry.trials, rows), rows
 
     def final_seconds(self, entry: Entry) -> float:
-        growth = len(self.bench.examples.labels) / len(self.bench.splits[0].fitted)
+        growth = len(self.bench.data.labels) / len(self.bench.splits[0].fitted)
         return _SAFETY_FACTOR * entry.fit_seconds * growth ** (2 if uses_kernel(entry.recipe.method) else 1)
 
     def _reserve(self) -> float:

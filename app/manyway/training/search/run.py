@@ -6,18 +6,18 @@ import numpy as np
 
 from manyway.model.report import LeaderboardEntry
 from manyway.spec import Auto, TrainSpec
+from manyway.training.clock import Clock
 from manyway.training.executor import Executor
-from manyway.training.fitting import Workbench
-from manyway.training.held_out import held_out_rows
-from manyway.training.metrics import Z_95
+from manyway.training.fitting.recipes import uses_kernel
+from manyway.training.fitting.tasks import Workbench
+from manyway.training.report.metrics import Z_95
 from manyway.training.search.auto import Explorer
 from manyway.training.search.candidates import list_candidates
-from manyway.training.search.clock import Clock
 from manyway.training.search.merit import standard_error
 from manyway.training.search.race import Entry, Race
-from manyway.training.splits import sample_of_split
-from manyway.training.strategies import uses_kernel
-from manyway.training.validation import Plan
+from manyway.training.validation.held_out import held_out_rows
+from manyway.training.validation.plan import Plan
+from manyway.training.validation.splits import sample_of_split
 
 # With more rows to fit than the first number, `auto` explores on a sample of them.
 MOST_ROWS_TO_EXPLORE, SAMPLE_FITTED, SAMPLE_HELD_OUT = 16_000, 8_000, 4_000
@@ -36,7 +36,7 @@ class Outcome:
 def run_search(spec: TrainSpec, bench: Workbench, plan: Plan, executor: Executor, clock: Clock) -> Outcome:
     race = scout = Race(
         bench,
-        held_out_rows(bench.examples, plan.splits, plan.groups),
+        held_out_rows(bench.data, plan.splits, plan.groups),
         spec.metric,
         spec.seed,
         executor,
@@ -74,18 +74,16 @@ def run_search(spec: TrainSpec, bench: Workbench, plan: Plan, executor: Executor
 
 def _race_on_sample(race: Race, plan: Plan) -> Race:
     """Among the first split's fitted rows, so that its held-out rows stay untouched."""
-    examples = race.bench.examples
+    data = race.bench.data
     splits = [
-        sample_of_split(
-            plan.splits[0], examples.labels, plan.groups, SAMPLE_FITTED, SAMPLE_HELD_OUT, race.seed
-        )
+        sample_of_split(plan.splits[0], data.labels, plan.groups, SAMPLE_FITTED, SAMPLE_HELD_OUT, race.seed)
     ]
-    bench = Workbench(examples, race.bench.scale, splits, race.bench.fronts)
-    return replace(race, bench=bench, rows=held_out_rows(examples, splits, plan.groups), entries=[])
+    bench = Workbench(data, race.bench.scale, splits, race.bench.fronts)
+    return replace(race, bench=bench, rows=held_out_rows(data, splits, plan.groups), entries=[])
 
 
 def _is_affordable(scout: Race, entry: Entry) -> bool:
-    problem, n_rows = scout.bench.prepared(0).problem, len(scout.bench.examples.labels)
+    problem, n_rows = scout.bench.prepared(0).problem, len(scout.bench.data.labels)
     n_sampled = len(problem.labels)
     n_support = entry.trials[0].n_support * n_rows / n_sampled
     return n_rows * n_support * (problem.features.size / n_sampled + 300) <= MOST_KERNEL_WORK

@@ -1,0 +1,1 @@
+"""Binary linear machines, for any codebook."""

@@ -1,0 +1,26 @@
+"""Which float type and tolerance a linear fit gets, from the size and scale of its problem."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from manyway.matrix import Matrix
+
+_DEFAULT_TOL = 2e-5
+# So little work that a tight solution is free.
+_TINY_SIZE, _TINY_TOL = 30_000, 1e-10
+# Past this ratio of curvature to penalty, float32 rounding in the Hessian drowns the penalty.
+_FLOAT32_CONDITION = 3e8
+
+
+class Precision(NamedTuple):
+    dtype: type
+    tol: float
+
+
+def choose_precision(features: Matrix, costs: np.ndarray, n_machines: int, tol: float | None) -> Precision:
+    if tol is None:
+        tol = _TINY_TOL if features.size * n_machines <= _TINY_SIZE else _DEFAULT_TOL
+    sample = features[:: 1 + features.shape[0] // 256].astype(np.float64)
+    condition = costs.sum() * (sample * sample).mean(axis=0).max(initial=0.0)
+    return Precision(np.float64 if tol < 1e-6 or condition > _FLOAT32_CONDITION else np.float32, tol)

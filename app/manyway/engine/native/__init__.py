@@ -1,0 +1,1 @@
+"""What compiled loops stand on: Numba, vectors, BLAS, threads and the layout of rows."""

@@ -1,0 +1,1 @@
+"""Typed columns in, class scores out."""

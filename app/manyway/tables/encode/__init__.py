@@ -1,0 +1,1 @@
+"""From parsed columns to the features that a learner sees."""

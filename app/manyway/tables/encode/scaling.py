@@ -1,0 +1,155 @@
+"""Putting numbers on the scale that suits them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from manyway.matrix import Matrix, row_blocks
+from manyway.tables.encode.moments import Moments
+from manyway.tables.encode.text import document_frequencies, inverse_frequencies, with_unit_rows
+
+# Features are clipped to these sizes, which leaves room to multiply them in float32.
+LARGEST_SCALED = 1e15
+LARGEST_UNSCALED = 1e30
+FEWEST_PIXELS = 16
+
+_TREATMENTS = {
+    "standard": "divided by its standard deviation",
+    "global": "divided by one scale shared with the other numbers",
+    "unit_norm": "scaled with the other numbers to rows of unit length",
+    "tf_idf": "weighted as counts by sublinear tf-idf, in rows of unit length",
+    "none": "not scaled",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Scaler:
+    """For a run of number columns that are scaled together. A feature is (value − offset) / scale."""
+
+    method: str  # a `preprocess.scale` other than `auto`, or `tf_idf`
+    start: int  # the position of its first number
+    offsets: np.ndarray
+    scales: np.ndarray
+    fills: np.ndarray  # what a missing number becomes
+    means: np.ndarray  # of the features; zeros if they are sparse
+    is_sparse: bool
+    dtype: str
+
+    @cached_property
+    def span(self) -> slice:
+        return slice(self.start, self.start + len(self.fills))
+
+    @property
+    def treatment(self) -> str:
+        centred = self.method in ("standard", "global") and not self.is_sparse
+        return "centred and " * centred + _TREATMENTS[self.method]
+
+    def leaves_alone(self, numbers: Matrix) -> bool:
+        """Whether the numbers are their own features, as machines take them."""
+        if self.method != "none" or not isinstance(numbers, np.ndarray) or numbers.dtype != self.dtype:
+            return False
+        return numbers.flags.c_contiguous and self._is_tame(numbers)
+
+    def scale_dense(self, block: np.ndarray) -> np.ndarray:
+        whole = block.dtype.kind != "f"
+        if self.method == "none" and whole:
+            return block
+        factors, reach, _ = self._limits
+        values = block.astype(np.float64)
+        if not whole and not self._is_tame(block):
+            np.copyto(values, self.fills, where=np.isnan(values))
+            np.minimum(values, self.offsets + reach, out=values)
+            np.maximum(values, self.offsets - reach, out=values)
+        if self.method == "unit_norm":
+            values /= _nonzero(np.sqrt(np.einsum("ij,ij->i", values, values)))[:, None]
+        elif self.method != "none":
+            values -= self.offsets
+            values *= factors
+        return values
+
+    def scale_sparse(self, numbers: sparse.csr_array) -> sparse.csr_array:
+        factors, reach, _ = self._limits
+        positions, values = numbers.indices, numbers.data.astype(np.float64)
+        if not self._is_tame(values[None]):
+            values = np.where(np.isnan(values), self.fills[positions], values)
+            values = np.clip(values, -reach[positions], reach[positions])
+        if self.method == "tf_idf":
+            np.copyto(values, 1 + np.log(np.maximum(values, 1)), where=values > 1)
+        scaled = sparse.csr_array((values * factors[positions], positions, numbers.indptr), numbers.shape)
+        return with_unit_rows(scaled) if self.method in ("unit_norm", "tf_idf") else scaled
+
+    def _is_tame(self, values: np.ndarray) -> bool:
+        """One product finds gaps and huge values alike, and most blocks have neither."""
+        # BLAS is quicker, but for a large block it wakes its threads, which stall on a busy machine.
+        squares = np.vdot(values, values) if values.size < 10_000 else np.einsum("ij,ij->", values, values)
+        return float(squares) < self._limits[2]
+
+    @cached_property
+    def _limits(self) -> tuple[np.ndarray, np.ndarray, float]:
+        """Factors, how far values may lie from the offsets, and a square sure to be within that."""
+        reach = self.scales * (LARGEST_SCALED if self.method in ("standard", "global") else LARGEST_UNSCALED)
+        safe = max(0.0, (reach - np.abs(self.offsets)).min(initial=LARGEST_UNSCALED))
+        return 1 / self.scales, reach, float(safe) ** 2
+
+
+def fit_scaler(numbers: Matrix, moments: Moments, method: str, weights: np.ndarray, start: int) -> Scaler:
+    is_sparse, zeros = sparse.issparse(numbers), np.zeros(numbers.shape[1])
+    method = _choose_method(numbers, moments) if method == "auto" else method
+    if method == "tf_idf":
+        scales = 1 / inverse_frequencies(document_frequencies(numbers, weights), weights)
+    else:
+        scales = _scales(method, moments.deviations)
+    scaler = Scaler(
+        method=method,
+        start=start,
+        offsets=moments.means if method in ("standard", "global") and not is_sparse else zeros,
+        scales=scales,
+        fills=moments.means,
+        means=moments.means if method == "none" and not is_sparse else zeros,
+        is_sparse=is_sparse,
+        dtype="float64" if method == "none" and _needs_float64(numbers, moments) else "float32",
+    )
+    if method != "unit_norm" or is_sparse:
+        return scaler
+    totals = sum(weights[rows] @ scaler.scale_dense(numbers[rows]) for rows in row_blocks(*numbers.shape))
+    return replace(scaler, means=totals / weights.sum())
+
+
+def _choose_method(numbers: Matrix, moments: Moments) -> str:
+    if isinstance(numbers, np.ndarray):
+        return "global" if _share_a_range(numbers, moments) else "standard"
+    values = numbers.data
+    return "tf_idf" if ((values >= 0) & (values == np.floor(values))).all() else "unit_norm"
+
+
+def _share_a_range(numbers: np.ndarray, moments: Moments) -> bool:
+    """Scaling pixels one by one would blow up the noise in those that are nearly always blank."""
+    varying = moments.deviations > 0
+    if varying.sum() < FEWEST_PIXELS:
+        return False
+    lows = np.fmin.reduce(numbers)[varying].astype(np.float64)
+    highs = np.fmax.reduce(numbers)[varying].astype(np.float64)
+    spans = (highs - lows) / (highs.max() - lows.min())
+    return np.median(spans) >= 0.9 and spans.min() >= 1e-3
+
+
+def _scales(method: str, deviations: np.ndarray) -> np.ndarray:
+    if method == "standard":
+        return _nonzero(deviations)
+    if method == "global" and deviations.any():
+        return np.full_like(deviations, np.sqrt(np.mean(deviations[deviations > 0] ** 2)))
+    return np.ones_like(deviations)
+
+
+def _needs_float64(numbers: Matrix, moments: Moments) -> bool:
+    """Whether float32 would round away a column's spread, or could not hold its square."""
+    varying = moments.deviations > 0
+    deviations, sizes = moments.deviations[varying], np.abs(moments.means[varying])
+    at_risk = (sizes > 1e4 * deviations) | (deviations < 1e-18) | (deviations > 1e15)
+    return bool(at_risk.any()) and not np.can_cast(numbers.dtype, np.float32)
+
+
+def _nonzero(divisors: np.ndarray) -> np.ndarray:
+    return np.where(divisors > 0, divisors, 1.0)

@@ -1,0 +1,164 @@
+"""What each column seems to hold."""
+
+import math
+import re
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic import BaseModel, Field
+from scipy import sparse
+
+from manyway.spec import ColumnType
+from manyway.tables.notation import LARGEST_EXACT_INTEGER, MISSING, NO_NUMBER, number_readings
+from manyway.tables.schema.cells import plain_numbers
+from manyway.tables.schema.dates import is_date, is_date_type
+from manyway.tables.schema.words import USUAL_TOKENIZER
+from manyway.tables.table import Table, is_matrix
+
+PREVIEW_ROWS = 5
+PREVIEW_WIDTH = 8
+SAMPLE_SIZE = 300
+FEW_VALUES = 20
+ROWS_WORTH_THREADS = 5_000
+# With this share of numbers, the other cells are taken for mistakes, and named when the column is read.
+MOSTLY = 0.8
+
+_DIGIT = re.compile(r"\d")
+_VERSION = re.compile(r"\d\.\d\d?\.\d\d|\d\d\.\d\.\d\d")  # 1.2.10 is no date
+# Numbers in a dress that is not read, such as $5, 5 %, 5 kg, (5) and 5-.
+_DRESSED_NUMBER = re.compile(r"-?[$€£¥] ?-?[\d.,]+|-?[\d.,]+( ?[$€£¥%]| [^\W\d]{1,3}|-)|\([\d.,]+\)")
+
+
+class ColumnProfile(BaseModel):
+    name: str
+    type: ColumnType | Literal["matrix"]
+    missing: int
+    distinct: int | None = Field(description="Different values, missing cells aside; null for a matrix.")
+    width: int | None = Field(None, description="The number of features in a matrix.")
+
+
+class TableProfile(BaseModel):
+    rows: int
+    columns: list[ColumnProfile]
+    preview: list[dict[str, Any]]
+    warnings: list[str]
+
+
+def describe(table: Table) -> TableProfile:
+    return TableProfile(
+        rows=table.n_rows,
+        columns=profile_columns(table, table.names),
+        preview=_preview(table.slice(0, PREVIEW_ROWS)),
+        warnings=list(table.warnings),
+    )
+
+
+def profile_columns(table: Table, names: list[str]) -> list[ColumnProfile]:
+    if table.n_rows < ROWS_WORTH_THREADS:
+        return [_profile(table, name) for name in names]
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        return list(pool.map(lambda name: _profile(table, name), names))
+
+
+def _profile(table: Table, name: str) -> ColumnProfile:
+    column: Any = table.columns[name]
+    if is_matrix(column):
+        values = column.data if sparse.issparse(column) else column
+        missing = np.count_nonzero(np.isnan(values)) if values.dtype.kind == "f" else 0
+        return ColumnProfile(name=name, type="matrix", missing=missing, distinct=None, width=column.shape[1])
+    if is_date_type(column.type):
+        distinct = pc.count_distinct(column).as_py()
+        return ColumnProfile(name=name, type="date", missing=column.null_count, distinct=distinct)
+    by_values = pa.types.is_boolean(column.type) or name in table.categories
+    numbers = None if by_values else plain_numbers(column, table.notation)
+    if numbers is None:
+        return _profile_text(table, name)
+    ordered = np.sort(numbers)
+    present = ordered[: np.searchsorted(ordered, np.nan)]
+    distinct = np.count_nonzero(present[1:] != present[:-1]) + 1 if len(present) else 0
+    if distinct and present[-1] >= LARGEST_EXACT_INTEGER:
+        distinct = pc.count_distinct(column.filter(~np.isnan(numbers))).as_py()
+    return ColumnProfile(name=name, type="number", missing=len(numbers) - len(present), distinct=distinct)
+
+
+def _profile_text(table: Table, name: str) -> ColumnProfile:
+    column, notation = table.cells(name), table.notation
+    values, counts = pc.value_counts(column).flatten()
+    values = values.cast(pa.string())
+    lowered = pc.utf8_lower(pc.utf8_trim_whitespace(values)).fill_null("")
+    filled = pc.invert(pc.is_in(lowered, pa.array(NO_NUMBER)))
+    kind = _suggest_type(lowered.filter(filled), counts.filter(filled).to_numpy())
+    if kind == "number" and name in table.categories and not _are_measurements(values, table):
+        kind = "category"
+    if kind != "number":
+        filled = pc.invert(pc.is_in(lowered, pa.array(MISSING)))
+    values, present = values.filter(filled), int(counts.filter(filled).to_numpy().sum())
+    distinct = len(values)
+    if distinct <= SAMPLE_SIZE:
+        distinct = len({notation.category(value) for value in values.to_pylist()})
+    return ColumnProfile(name=name, type=kind, missing=len(column) - present, distinct=distinct)
+
+
+def _are_measurements(values: pa.Array, table: Table) -> bool:
+    """Fractions that hardly repeat are no levels: their dictionary is only an encoding."""
+    if len(values) <= max(FEW_VALUES, table.n_rows / 2):
+        return False
+    return any(table.notation.number(value) % 1 > 0 for value in values[:SAMPLE_SIZE].to_pylist())
+
+
+def _suggest_type(values: pa.Array, counts: np.ndarray) -> ColumnType:
+    """Judge by a sample of the distinct values, which occur `counts` times."""
+    if len(values) == 0:
+        return "category"
+    chosen = np.arange(0, len(values), math.ceil(len(values) / SAMPLE_SIZE))
+    sample, shares = values.take(chosen).to_pylist(), counts[chosen] / counts[chosen].sum()
+    many = len(values) > FEW_VALUES
+    numeric = np.array([bool(number_readings(text)) for text in sample])
+    dressed = np.array([bool(_DRESSED_NUMBER.fullmatch(text)) for text in sample])
+    if numeric.all() or _numbers_with_mistakes(numeric, counts[chosen]):
+        return "number"
+    if many and shares @ (numeric | dressed) >= MOSTLY:
+        return "number"
+    if shares @ [is_date(text) and not _VERSION.fullmatch(text) for text in sample] >= MOSTLY:
+        return "date"
+    return "text" if _is_free_text(sample, shares, len(values), counts.sum()) else "category"
+
+
+def _is_free_text(sample: list[str], shares: np.ndarray, distinct: int, rows: int) -> bool:
+    """The more words the cells have, the more often they may repeat. Codes such as C85 are not words."""
+    cells = [USUAL_TOKENIZER.words(text[:200]) for text in sample]
+    words = np.array([sum(not _DIGIT.search(word) for word in cell) for cell in cells])
+    length, variety = shares @ words, distinct / rows
+    if distinct <= FEW_VALUES:
+        return length >= 1.99 and variety >= 0.8
+    if length >= 3:
+        return variety > 0.3 or length >= 5 or distinct > SAMPLE_SIZE
+    return variety > 0.5 and shares @ (2 * words > list(map(len, cells))) >= MOSTLY
+
+
+def _numbers_with_mistakes(numeric: np.ndarray, counts: np.ndarray) -> bool:
+    """Tell 1.5, 2.7, oops, 3.1 from a scale like 1, 2, 3+, in which the word is common."""
+    numbers, words = counts[numeric].sum(), counts[~numeric].sum()
+    if words == 1:
+        return numbers >= 2
+    return numbers / counts.sum() >= (MOSTLY if numeric.sum() > 10 else 0.98)
+
+
+def _preview(head: Table) -> list[dict[str, Any]]:
+    columns = [_preview_cells(column) for column in head.columns.values()]
+    return [dict(zip(head.names, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def _preview_cells(column: Any) -> list[Any]:
+    if not is_matrix(column):
+        return [_strict_json(value) for value in column.to_pylist()]
+    corner = column[:, :PREVIEW_WIDTH]
+    rows = (corner.toarray() if sparse.issparse(corner) else corner).tolist()
+    return [[_strict_json(value) for value in row] for row in rows]
+
+
+def _strict_json(value: Any) -> Any:
+    return None if isinstance(value, float) and not math.isfinite(value) else value

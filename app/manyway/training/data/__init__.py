@@ -1,0 +1,1 @@
+"""The labelled rows of a job, and their weights."""

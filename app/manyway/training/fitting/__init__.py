@@ -1,0 +1,1 @@
+"""Fitting one method, on a fold or on all rows."""

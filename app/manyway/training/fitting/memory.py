@@ -1,0 +1,23 @@
+"""What a job needs whatever its solver does, so that one that cannot fit is refused before it starts."""
+
+import numpy as np
+
+from manyway.spec import Auto, NoValidation, TrainSpec
+from manyway.training.data.training_set import TrainingSet
+from manyway.training.fitting.codebooks import count_machines
+from manyway.training.search.candidates import list_candidates
+
+
+def least_memory(spec: TrainSpec, data: TrainingSet) -> int:
+    """In bytes: the matrix twice, the weights, and the scores of the rows held out."""
+    numbers, n_rows, n_classes = data.features.numbers, len(data.labels), len(data.classes)
+    n_others = n_rows * (len(data.features.categories) + len(data.features.dates))
+    matrix = 4 * (n_others + numbers.size) * (1 if isinstance(numbers, np.ndarray) else 2)
+    methods = [] if isinstance(spec.strategy, Auto) else list_candidates(spec.strategy)
+    is_linear = [getattr(getattr(each, "learner", each), "kernel", "linear") == "linear" for each in methods]
+    n_machines = [
+        count_machines(each, n_classes) * linear for each, linear in zip(methods, is_linear, strict=True)
+    ]
+    weights = 8 * numbers.shape[1] * max(n_machines, default=n_classes) if not spec.privacy else 0
+    scores = 0 if isinstance(spec.validation, NoValidation) else 3 * 8 * (n_rows // 5) * n_classes
+    return 2 * matrix + weights + scores

@@ -1,0 +1,1 @@
+"""A job's privacy filter and its audit."""
