@@ -35,7 +35,7 @@ def prepared(case: Case):
     data = load(case.data)
     problem = Problem(data.X, data.y, int(data.y.max()) + 1, np.ones(len(data.y)))
     strategy = TypeAdapter(Strategy).validate_python(case.strategy())
-    recipe = make_recipe(strategy, problem.n_classes, 0, lambda: problem)
+    recipe = make_recipe(strategy, problem.n_classes, 0, lambda view: problem)
     return recipe.decoder, lambda: fit_recipe(recipe, problem, Control(threads=THREADS))
 
 

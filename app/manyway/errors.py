@@ -49,3 +49,7 @@ class Unavailable(ManywayError):
 
 class DiskFull(ManywayError):
     status = 507
+
+
+def not_exportable(cause: str, way_out: str) -> InvalidInput:
+    return InvalidInput("not_exportable", f"{cause}; {way_out}, or export the model in its own format.")

@@ -13,16 +13,12 @@ from onnx import helper, numpy_helper
 from scipy import sparse
 
 from manyway import __version__
-from manyway.errors import InvalidInput
+from manyway.errors import not_exportable
 
 # Older than the library's defaults, which runtimes are slow to accept.
 OPSETS = {"": 17, "ai.onnx.ml": 3}
 IR_VERSION = 8
 MOST_BYTES = 2_000_000_000  # protobuf stops at 2 GiB; the difference is left for the nodes
-
-
-def not_exportable(cause: str, way_out: str) -> InvalidInput:
-    return InvalidInput("not_exportable", f"{cause}; {way_out}, or export the model in its own format.")
 
 
 class Graph:
@@ -44,6 +40,7 @@ class Graph:
         self._graph = self._model.graph
 
     def input(self, name: str, dtype: DTypeLike, *widths: int) -> "Tensor":
+        """Declaring an input again gives the same one."""
         self._inputs[name] = _declared(name, dtype, widths)
         return Tensor(self, name)
 

@@ -67,7 +67,18 @@ def _by_type(*kinds: type[Spec]) -> BeforeValidator:
     return BeforeValidator(expand, json_schema_input_type=reduce(or_, kinds) | literal[names])
 
 
-class Solver(Spec):
+class LearnerSettings(Spec):
+    """Of a learner. One that takes all classes at once is a method by itself."""
+
+    @property
+    def settings(self) -> Any:
+        return self
+
+    def with_settings(self, settings: Any) -> Self:
+        return settings
+
+
+class Solver(LearnerSettings):
     tol: float | None = Field(
         None,
         gt=0,
@@ -132,23 +143,33 @@ class CrammerSinger(Solver):
     fit_intercept: bool = True
 
 
-class OneVsRest(Spec):
-    type: Literal["one_vs_rest"] = "one_vs_rest"
+class Reduction(Spec):
+    """A method that splits the classes into binary problems for its learner."""
+
     learner: Learner = LinearSvm()
+
+    @property
+    def settings(self) -> Any:
+        return self.learner
+
+    def with_settings(self, settings: Any) -> Self:
+        return self.but(learner=settings)
+
+
+class OneVsRest(Reduction):
+    type: Literal["one_vs_rest"] = "one_vs_rest"
     decoder: Literal[OneVsRestDecoder, AnyCodeDecoder] | None = Field(
         None, description="Else the margins are the scores."
     )
 
 
-class OneVsOne(Spec):
+class OneVsOne(Reduction):
     type: Literal["one_vs_one"] = "one_vs_one"
-    learner: Learner = LinearSvm()
     decoder: Literal[PairDecoder, AnyCodeDecoder] = "min_margin"
 
 
-class Ecoc(Spec):
+class Ecoc(Reduction):
     type: Literal["ecoc"] = "ecoc"
-    learner: Learner = LinearSvm()
     encoder: Encoder | None = Field(None, description="`random_sparse` unless a `codebook` is given.")
     codebook: list[list[Literal[-1, 0, 1]]] | None = Field(
         None, min_length=1, description="A row per machine, a column per class in `classes` order."
@@ -263,9 +284,8 @@ class TrainSpec(Spec):
 
     @property
     def is_search(self) -> bool:
-        settings = getattr(self.strategy, "learner", self.strategy)
-        return isinstance(settings, Auto | Compare) or any(
-            isinstance(value, list) and len(value) > 1 for _, value in settings
+        return isinstance(self.strategy, Auto | Compare) or any(
+            isinstance(value, list) and len(value) > 1 for _, value in self.strategy.settings
         )
 
     @property

@@ -61,7 +61,7 @@ def test_the_rows_are_sent_once_for_many_fits(spread, cluster):
     before = len(finished_tasks(cluster[2]))
     spread.train(dataset=upload(spread, 600), strategy=SEARCH)
     kinds = Counter(key.rpartition("-")[0].partition("-")[0] for key in finished_tasks(cluster[2])[before:])
-    assert kinds["Workbench"] == 1 and kinds["_run"] > 2
+    assert kinds["Folds"] == 1 and kinds["_run"] > 2
 
 
 def test_a_job_survives_a_lost_worker(spread, cluster):

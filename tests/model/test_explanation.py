@@ -7,7 +7,6 @@ import pytest
 from scipy import sparse
 
 from manyway.errors import InvalidInput
-from manyway.model.contributions import split_leads
 from manyway.model.file.archive import save_model
 from manyway.spec import PredictOptions
 from manyway.tables.rows import table_from_rows
@@ -37,20 +36,20 @@ def test_base_reasons_and_rest_add_up_to_the_lead(model):
 
 
 def test_contributions_match_finite_differences_along_the_way(model):
-    classifier = model.classifier
-    row = classifier.preprocessor.transform(model.schema.read_rows(rows_of(MATRIX[:1])))
+    scorer, features = model.scorer, model.schema.read_rows(rows_of(MATRIX[:1]))
+    row = scorer.view.matrix(features)
     contests = predict(model, MATRIX[:1]).ranking[:, :2]
-    leads = split_leads(classifier, row, contests)
-    codes = classifier.decoder.codebook.T[contests[0]]
+    [leads] = scorer.attribute(features, contests)
+    codes = scorer.decoder.codebook.T[contests[0]]
     opposed = codes[0] * codes[1] < 0
     signs = codes[0] * opposed if opposed.any() else codes[0] - codes[1]
-    baseline = classifier.preprocessor.baseline
+    baseline = scorer.view.preprocessor.baseline
     way = baseline + (np.arange(200)[:, None] + 0.5) / 200 * (row - baseline)
-    margins = classifier.machines.margins
+    margins = scorer.machines.margins
     slopes = [((margins(way + step) - margins(way - step)) @ signs).mean() / 0.02 for step in np.eye(4) / 100]
     np.testing.assert_allclose(leads.contributions.toarray(), slopes * (row - baseline), atol=5e-3)
-    from_sparse = split_leads(classifier, sparse.csr_array(row), contests)
-    np.testing.assert_allclose(from_sparse.contributions.toarray(), leads.contributions.toarray(), atol=1e-4)
+    _, from_sparse = scorer.family.split_leads(scorer.machines, sparse.csr_array(row), baseline, signs[None])
+    np.testing.assert_allclose(from_sparse.toarray(), leads.contributions.toarray(), atol=1e-4)
 
 
 @pytest.mark.parametrize("size", [0, 1e6, -1e300])

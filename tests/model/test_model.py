@@ -3,7 +3,7 @@ from typing import get_args
 import numpy as np
 import pytest
 
-from manyway.model.scorers import pipeline as classifier
+from manyway.model.scorers import pipeline
 from manyway.spec import AnyCodeDecoder, OneVsRestDecoder, PairDecoder
 from tests.training.jobs import STRATEGIES, blobs, fit, predict, table_of
 
@@ -47,7 +47,7 @@ def test_a_row_does_not_depend_on_its_batch(model):
 
 def test_blocks_give_the_same_scores(model, monkeypatch):
     expected = predict(model, MATRIX).scores
-    monkeypatch.setattr(classifier, "MARGINS_PER_BLOCK", 70)
+    monkeypatch.setattr(pipeline, "MARGINS_PER_BLOCK", 70)
     np.testing.assert_allclose(predict(model, MATRIX).scores, expected, atol=1e-9)
 
 
@@ -57,5 +57,5 @@ def test_parameters_reproduce_the_scores(model):
         assert 0 < parameters.support_vectors <= model.report.rows
         return
     margins = (MATRIX - parameters.offsets) / parameters.scales @ np.transpose(parameters.weights)
-    scores = model.classifier.decoder.scores(margins + parameters.intercepts)
+    scores = model.scorer.decoder.scores(margins + parameters.intercepts)
     np.testing.assert_allclose(scores, predict(model, MATRIX).scores, atol=1e-4)

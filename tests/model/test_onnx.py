@@ -109,7 +109,7 @@ def test_a_sparse_matrix_beside_a_number_agrees(learner, scale, method):
     table = replace(table, columns={"counts": sparse.csr_array(counts.astype(float)), **table.columns})
     strategy = {"type": "one_vs_rest", "learner": {"type": learner}}
     model = fit(table, strategy=strategy, preprocess={"scale": scale}, validation=HOLDOUT)
-    assert model.classifier.preprocessor.scalers[0].method == method
+    assert model.scorer.view.preprocessor.encoders[0].scalers[0].method == method
     queries = np.random.default_rng(1).poisson(0.5, counts.shape).astype(float)
     queries[0], queries[1, 0], queries[2, :9] = 0, np.nan, -0.5
     assert_agrees(model, rows_of(numbers[:, :1], counts=queries), 1e-4)
@@ -132,7 +132,7 @@ def test_a_trained_privacy_filter_agrees():
 @pytest.mark.parametrize("n_cuts", [None, 0, 2])
 def test_a_network_filter_and_its_cells_agree(n_cuts):
     model, normal = fit_mixed(), np.random.default_rng(0).normal
-    width = model.classifier.preprocessor.n_features
+    width = model.scorer.view.preprocessor.n_features
     first, second, head = (
         LinearMachines(normal(size=shape), normal(size=shape[1]))
         for shape in [(width, 5), (5, width), (width, 4)]
@@ -140,8 +140,8 @@ def test_a_network_filter_and_its_cells_agree(n_cuts):
     cells = None
     if n_cuts is not None:
         cells = Cells(head, np.sort(normal(3, 2, (4, n_cuts))), normal(size=(4 * (n_cuts + 1), width)))
-    classifier = replace(model.classifier, filter=Filter((first, second), cells))
-    assert_agrees(replace(model, classifier=classifier), new_rows())
+    scorer = replace(model.scorer, view=replace(model.scorer.view, filter=Filter((first, second), cells)))
+    assert_agrees(replace(model, scorer=scorer), new_rows())
 
 
 def test_names_do_not_collide_with_columns():
@@ -176,8 +176,8 @@ def test_an_iterative_decoder_is_refused_by_name():
 
 def test_too_large_a_model_is_refused_before_it_is_made_dense():
     model = fit_mixed(strategy={"type": "one_vs_one", "learner": {"type": "kernel_svm"}})
-    machines = replace(model.classifier.machines, support=sparse.csr_array((10**5, 10**6)))
-    assert_refused(replace(model, classifier=replace(model.classifier, machines=machines)), "support vectors")
+    machines = replace(model.scorer.machines, support=sparse.csr_array((10**5, 10**6)))
+    assert_refused(replace(model, scorer=replace(model.scorer, machines=machines)), "support vectors")
 
 
 def test_the_documented_example_runs(tmp_path, monkeypatch, capsys):

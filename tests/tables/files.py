@@ -7,7 +7,7 @@ import numpy as np
 
 from manyway.settings import Limits
 from manyway.spec import Preprocess, ReadOptions
-from manyway.tables.encode.preprocessor import fit_preprocessor
+from manyway.tables.encode.views import fit_scaled_view
 from manyway.tables.read import read_table
 from manyway.tables.schema.selection import infer_schema
 
@@ -35,5 +35,5 @@ def fitted(table, scale="auto", target="y"):
     """The schema, the preprocessor and the matrix that machines would see."""
     schema = schema_of(table, target)
     features = schema.read(table)
-    preprocessor = fit_preprocessor(features, scale, np.ones(table.n_rows))
+    preprocessor = fit_scaled_view(features, scale, np.ones(table.n_rows))
     return schema, preprocessor, preprocessor.transform(features)

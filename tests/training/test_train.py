@@ -71,7 +71,7 @@ def test_each_fold_fits_its_own_preprocessing():
     assert len(benches[-1].splits) == 5
     for number, split in enumerate(benches[-1].splits):
         np.testing.assert_allclose(
-            benches[-1].prepared(number).front.preprocessor.offsets, matrix[split.fitted].mean(axis=0)
+            benches[-1].get(number).view.preprocessor.offsets, matrix[split.fitted].mean(axis=0)
         )
 
 

@@ -5,10 +5,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 from scipy import sparse
 
-from manyway.engine.linear.machines import LinearMachines
 from manyway.engine.privacy.noise import release
 from manyway.errors import InvalidInput
 from manyway.model.answers import Answers, Filtered
@@ -16,23 +15,11 @@ from manyway.model.calibrator import Calibrator, conformal_rank, to_probabilitie
 from manyway.model.explanation import explain
 from manyway.model.prediction import Prediction
 from manyway.model.report import Report
-from manyway.model.scorers.pipeline import Classifier
-from manyway.spec import Label, PredictOptions, RowOptions, TrainSpec
+from manyway.model.scorers.scorer import Parameters, Scorer
+from manyway.spec import PredictOptions, RowOptions, TrainSpec
 from manyway.tables.schema.features import Features
-from manyway.tables.schema.schema import Schema
-
-
-class Parameters(BaseModel):
-    """A linear margin is weights · (x − offsets) / scales + intercept."""
-
-    classes: list[Label]
-    features: list[str]
-    codebook: list[list[int]] = Field(description="A row per machine, a column per class.")
-    weights: list[list[float]] | None = Field(description="A row per machine; null for kernel machines.")
-    support_vectors: int | None = Field(description="Of kernel machines: the training rows that they hold.")
-    intercepts: list[float]
-    offsets: list[float]
-    scales: list[float]
+from manyway.tables.schema.schema import ColumnUse, Schema
+from manyway.tables.table import listed
 
 
 @dataclass(frozen=True)
@@ -41,13 +28,13 @@ class Predictor:
 
     classes: list[int] | list[str]
     schema: Schema
-    classifier: Classifier
+    scorer: Scorer
     calibrator: Calibrator | None
     training_hashes: np.ndarray  # of the training rows' features: sorted
 
     def predict(self, features: Features, threads: int = 1) -> Prediction:
-        scores = self.classifier.scores(features, threads)
-        warnings = self.classifier.preprocessor.notes(features)
+        scores = self.scorer.scores(features, threads)
+        warnings = _reading_warnings(features)
         return Prediction(self.classes, scores, to_probabilities(scores, self.calibrator), warnings)
 
     def was_trained_on(self, features: Features) -> np.ndarray:
@@ -75,9 +62,9 @@ class Model(Predictor):
     def check_options(self, options: RowOptions) -> None:
         """Options that are not a prediction's ask for the filter's output."""
         if not isinstance(options, PredictOptions):
-            if self.classifier.filter is None:
+            if self.scorer.filtered_view is None:
                 raise InvalidInput("no_filter", "This model has no privacy filter; train one with `privacy`.")
-        elif options.explain and self.classifier.filter:
+        elif options.explain and self.scorer.filtered_view:
             raise InvalidInput(
                 "not_explained",
                 "`explain` does not see through a privacy filter; leave it out for this model.",
@@ -91,17 +78,16 @@ class Model(Predictor):
 
     def transform(self, features: Features) -> Filtered:
         self.check_options(RowOptions())
-        rows, epsilon = self.classifier.matrix(features), self.spec.privacy and self.spec.privacy.epsilon
-        return Filtered(
-            release(rows, epsilon) if epsilon else rows, self.classifier.preprocessor.notes(features)
-        )
+        assert self.scorer.filtered_view and self.spec.privacy
+        rows, epsilon = self.scorer.filtered_view.matrix(features), self.spec.privacy.epsilon
+        return Filtered(release(rows, epsilon) if epsilon else rows, _reading_warnings(features))
 
     def answer(self, features: Features, options: PredictOptions, threads: int = 1) -> Answers:
         self.check_options(options)
         prediction = self.predict(features, threads)
         explanations, members, warnings = None, None, prediction.warnings
         if options.explain is not None:
-            explanations = explain(self.classifier, prediction, features, options.explain)
+            explanations = explain(self.scorer, prediction, features, options.explain)
         if options.coverage is not None and self.calibrator:
             cutoffs = self.calibrator.cutoffs
             members = cutoffs.label_sets(prediction.probabilities, options.coverage)
@@ -114,26 +100,18 @@ class Model(Predictor):
         return Answers(prediction, options, members, explanations, warnings)
 
     def parameters(self) -> Parameters:
-        preprocessor, machines = self.classifier.preprocessor, self.classifier.machines
-        names, offsets, scales = preprocessor.feature_names(), preprocessor.offsets, preprocessor.scales
-        if self.classifier.filter:
-            width = self.classifier.filter.dimensions
-            names, offsets, scales = (
-                [f"filtered:{n + 1}" for n in range(width)],
-                np.zeros(width),
-                np.ones(width),
-            )
-        # Not validated, since there can be millions of weights.
-        return Parameters.model_construct(
-            classes=list(self.classes),
-            features=names,
-            codebook=self.classifier.decoder.codebook.tolist(),
-            weights=machines.weights.T.tolist() if isinstance(machines, LinearMachines) else None,
-            support_vectors=None if isinstance(machines, LinearMachines) else machines.support.shape[0],
-            intercepts=machines.intercepts.tolist(),
-            offsets=offsets.tolist(),
-            scales=scales.tolist(),
-        )
+        return self.scorer.parameters(list(self.classes))
+
+    def columns(self) -> list[ColumnUse]:
+        return self.schema.describe(self.scorer.treatments(self.schema))
+
+
+def _reading_warnings(features: Features) -> list[str]:
+    unseen = [
+        f"Column {name!r} has categories not seen in training: {listed(values, 3)}."
+        for name, values in features.unseen.items()
+    ]
+    return [*features.warnings, *unseen]
 
 
 def _size_of(part: Any) -> int:

@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from manyway.spec import Label, Method
 
-Source = Literal["cross_validation", "holdout", "test_dataset", "training"]
+ScoredRows = Literal["cross_validation", "holdout", "test_dataset", "training"]
 
 
 class ClassReport(BaseModel):
@@ -125,7 +125,7 @@ class Metrics(BaseModel):
 
 
 class Report(Metrics):
-    source: Source = Field(description="Which rows were scored.")
+    source: ScoredRows = Field(description="Which rows were scored.")
     calibrated: bool
     sets: list[SetReport] | None = Field(description="How label sets do; null unless `calibrated`.")
     important_columns: list[ColumnImportance] = Field(description="The most important first.")

@@ -7,8 +7,9 @@ from typing import Literal
 from manyway.errors import Conflict, NotFound
 from manyway.extras import require_extra
 from manyway.model.file.archive import load_model, save_model
-from manyway.model.model import Model, Parameters
+from manyway.model.model import Model
 from manyway.model.report import Report
+from manyway.model.scorers.scorer import Parameters
 from manyway.service.cache import ModelCache
 from manyway.service.datasets import Datasets, Upload
 from manyway.service.replies import AliasChange, ModelDetails, ModelSummary, Page, ResolvedSpec, page_of
@@ -53,7 +54,7 @@ class Models:
             **dict(_summary(record, self._records.aliases_of([record.id]))),
             classes=list(model.classes),
             spec=ResolvedSpec(**dict(model.spec), dataset=record.dataset_id, name=record.name),
-            columns=model.schema.describe(model.classifier.preprocessor),
+            columns=model.columns(),
         )
 
     def page(
@@ -132,7 +133,7 @@ class Models:
         model = self.cache.get(record.id)
         if model is None:
             model = load_model(self._blobs.path(record.blob))
-            model.classifier.warm_up()
+            model.scorer.warm_up()
             self.cache.put(record.id, model)
         return model
 

@@ -4,14 +4,23 @@ import numpy as np
 
 from manyway.model.model import Model, Predictor
 from manyway.model.report import FitReport
-from manyway.spec import Auto, AutoValidation, CrammerSinger, Holdout, Method, Scale, Softmax, TrainSpec
+from manyway.spec import (
+    Auto,
+    AutoValidation,
+    Holdout,
+    Method,
+    Reduction,
+    Scale,
+    TrainSpec,
+)
 from manyway.tables.table import listed
 from manyway.training.check import read_test_rows
 from manyway.training.clock import Clock
 from manyway.training.data.training_set import TrainingInputs, TrainingSet, read_training_set
 from manyway.training.executor import Executor, Progress
+from manyway.training.fitting.folds import Folds
 from manyway.training.fitting.recipes import make_recipe
-from manyway.training.fitting.tasks import FinalTask, Workbench, fit_final
+from manyway.training.fitting.tasks import FinalTask, fit_final
 from manyway.training.privacy.audit import audit
 from manyway.training.privacy.filters import design_filter, with_filters
 from manyway.training.report.evaluate import assess_test_rows, assess_training_rows
@@ -19,7 +28,7 @@ from manyway.training.report.importance import important_columns
 from manyway.training.report.leaks import leak_warnings
 from manyway.training.search.candidates import list_candidates
 from manyway.training.search.run import run_search
-from manyway.training.search.selection import Verdict, reach_verdict
+from manyway.training.search.selection import Selection, select
 from manyway.training.validation.held_out import Trial, describe_codebook
 from manyway.training.validation.plan import Plan, plan_validation
 
@@ -33,39 +42,37 @@ def train(inputs: TrainingInputs, executor: Executor, progress: Progress) -> Mod
     data = read_training_set(spec, inputs.table)
     row_hashes = data.features.row_hashes()
     plan = plan_validation(spec.validation, data, row_hashes, spec.seed)
-    bench = Workbench(data, spec.preprocess.scale, plan.splits if plan else [])
+    folds = Folds(data, spec.preprocess.scale, plan.splits if plan else [])
     privacy = None
     if spec.privacy:
         # The audit holds rows out even if the validation does not.
         audited = plan or plan_validation(Holdout(group=spec.validation.group), data, row_hashes, spec.seed)
         assert audited is not None
-        bench = Workbench(data, bench.scale, audited.splits)
-        design = design_filter(spec.privacy, bench, audited.groups, spec.seed, clock)
-        bench = with_filters(bench, design, executor, clock)
-        privacy = audit(bench, design, executor, clock.stage(0.4))
-    verdict = (
-        reach_verdict(run_search(spec, bench, plan, executor, clock), plan)
-        if plan
-        else _unvalidated(spec, bench)
+        folds = Folds(data, folds.scale, audited.splits)
+        design = design_filter(spec.privacy, folds, audited.groups, spec.seed, clock)
+        folds = with_filters(folds, design, executor, clock)
+        privacy = audit(folds, design, executor, clock.stage(0.4))
+    selection = (
+        select(run_search(spec, folds, plan, executor, clock), plan) if plan else _unvalidated(spec, folds)
     )
 
-    task = FinalTask(verdict.recipe, inputs.warm_start.classifier if inputs.warm_start else None)
-    [(classifier, fit)] = executor.map(fit_final, bench, [task], clock.stage(1.0))
-    predictor = Predictor(data.classes, data.schema, classifier, verdict.calibrator, np.sort(row_hashes))
-    threads, method = executor.threads(), verdict.recipe.method
+    task = FinalTask(selection.recipe, inputs.warm_start.scorer if inputs.warm_start else None)
+    [(pipeline, fit)] = executor.map(fit_final, folds, [task], clock.stage(1.0))
+    predictor = Predictor(data.classes, data.schema, pipeline, selection.calibrator, np.sort(row_hashes))
+    threads, method = executor.threads(), selection.recipe.method
     if test_rows := read_test_rows(inputs, data):
         assessment = assess_test_rows(predictor, test_rows, threads)
     else:
-        assessment = verdict.assessment or assess_training_rows(predictor, data, threads, spec.seed)
-    has_code = not isinstance(method, Softmax | CrammerSinger)
+        assessment = selection.assessment or assess_training_rows(predictor, data, threads, spec.seed)
+    has_code = isinstance(method, Reduction)
     report = assessment.report(
         fit=fit,
-        calibrated=verdict.calibrator is not None,
-        codebook=describe_codebook(classifier.decoder.codebook, verdict.trials, verdict.rows)
+        calibrated=selection.calibrator is not None,
+        codebook=describe_codebook(pipeline.decoder.codebook, selection.trials, selection.rows)
         if has_code
         else None,
-        important_columns=important_columns(classifier, data, threads, spec.seed),
-        leaderboard=verdict.leaderboard,
+        important_columns=important_columns(pipeline, data.features, threads, spec.seed),
+        leaderboard=selection.leaderboard,
         metric=spec.metric if spec.is_search else None,
         privacy=privacy,
         warnings=[
@@ -73,18 +80,18 @@ def train(inputs: TrainingInputs, executor: Executor, progress: Progress) -> Mod
             *data.warnings,
             *leak_warnings(data, spec.seed),
             *_rare_class_warnings(data),
-            *verdict.warnings,
-            *_convergence_warnings(fit, verdict.trials),
+            *selection.warnings,
+            *_convergence_warnings(fit, selection.trials),
         ],
     )
-    resolved = _resolved_spec(spec, data, method, plan, classifier.preprocessor.scale)
+    resolved = _resolved_spec(spec, data, method, plan, pipeline.view.preprocessor.scale)
     return Model(**vars(predictor), spec=resolved, report=report)
 
 
-def _unvalidated(spec: TrainSpec, bench: Workbench) -> Verdict:
+def _unvalidated(spec: TrainSpec, folds: Folds) -> Selection:
     assert not isinstance(spec.strategy, Auto)
     [method] = list_candidates(spec.strategy)
-    return Verdict(make_recipe(method, len(bench.data.classes), spec.seed, bench.whole_problem))
+    return Selection(make_recipe(method, len(folds.data.classes), spec.seed, folds.all_rows))
 
 
 def _rare_class_warnings(data: TrainingSet) -> list[str]:

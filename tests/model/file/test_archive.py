@@ -123,8 +123,10 @@ def changed(whole, place, change):
     if not place:
         return change(whole)
     step, _, rest = place.partition(".")
-    if step == "0":
-        return (changed(whole[0], rest, change), *whole[1:])
+    if step.isdigit():
+        return tuple(
+            changed(part, rest, change) if at == int(step) else part for at, part in enumerate(whole)
+        )
     return replace(whole, **{step: changed(getattr(whole, step), rest, change)})
 
 
@@ -137,7 +139,7 @@ def mixed():
 def private():
     model = fit(table_of(MATRIX, LABELS, who=[0, 1] * 75), privacy={"private": "who", "filter": "network"})
     cells = Cells(LinearMachines(np.eye(2), np.zeros(2)), np.ones((2, 1)), np.ones((4, 2)))
-    return changed(model, "classifier.filter.cells", lambda own: own or cells)
+    return changed(model, "scorer.view.filter.cells", lambda own: own or cells)
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])
@@ -173,8 +175,9 @@ def test_text_dates_and_filters_pass_the_check(mixed, private, tmp_path):
 def array_places(part, place=""):
     if isinstance(part, np.ndarray | sparse.csr_array):
         yield place[1:], part
-    elif isinstance(part, tuple) and part:
-        yield from array_places(part[0], f"{place}.0")
+    elif isinstance(part, tuple) and part and not isinstance(part[0], str):
+        for at, item in enumerate(part):
+            yield from array_places(item, f"{place}.{at}")
     for name in getattr(part, "__dataclass_fields__", ()):
         yield from array_places(getattr(part, name), f"{place}.{name}")
 
@@ -192,7 +195,7 @@ def array_places(part, place=""):
 )
 def test_damage_to_any_array_is_refused(model, mixed, private, damage, tmp_path):
     for whole in (model, mixed, private):
-        places = [place for place, array in array_places(whole.classifier, ".classifier") if array.size]
+        places = [place for place, array in array_places(whole.scorer, ".scorer") if array.size]
         assert len(places) > 6
         for place in places:
             with pytest.raises(InvalidInput, match="not a whole"):
@@ -220,24 +223,24 @@ def with_entry(name, position, value):
         ("schema.categories.0.levels", lambda levels: (*levels, "more"), "categories"),
         ("calibrator.curve.leads", lambda leads: leads[::-1], "calibrator"),
         ("calibrator.cutoffs.ranks", lambda ranks: ranks[:-1], "calibrator"),
-        ("classifier.preprocessor.dtype", lambda _: "U99999999", "type of the features"),
-        ("classifier.preprocessor.indicated", lambda places: places + 99, "gap features"),
-        ("classifier.preprocessor.one_hots.0.slots", lambda slots: slots + 99, "categories"),
-        ("classifier.preprocessor.scalers.0.scales", lambda scales: scales * 0, "scaler"),
-        ("classifier.machines.kernel.degree", lambda _: 10**12, "kernel"),
-        ("classifier.machines.kernel.gamma", lambda _: np.inf, "gamma"),
-        ("classifier.machines.centre", lambda centre: centre.astype(">f8"), "centre"),
-        ("classifier.machines.coefficients", lambda matrix: matrix.astype(np.int8), "coefficients"),
-        ("classifier.machines.coefficients", with_entry("indices", 0, 3), "indices"),
-        ("classifier.machines.coefficients", with_entry("indptr", -1, 0), "indices"),
+        ("scorer.view.preprocessor.dtype", lambda _: "U99999999", "type of the features"),
+        ("scorer.view.preprocessor.encoders.0.indicated", lambda places: places + 99, "gap features"),
+        ("scorer.view.preprocessor.encoders.1.one_hots.0.slots", lambda slots: slots + 99, "categories"),
+        ("scorer.view.preprocessor.encoders.0.scalers.0.scales", lambda scales: scales * 0, "scaler"),
+        ("scorer.machines.kernel.degree", lambda _: 10**12, "kernel"),
+        ("scorer.machines.kernel.gamma", lambda _: np.inf, "gamma"),
+        ("scorer.machines.centre", lambda centre: centre.astype(">f8"), "centre"),
+        ("scorer.machines.coefficients", lambda matrix: matrix.astype(np.int8), "coefficients"),
+        ("scorer.machines.coefficients", with_entry("indices", 0, 3), "indices"),
+        ("scorer.machines.coefficients", with_entry("indptr", -1, 0), "indices"),
         (
-            "classifier.machines.support",
+            "scorer.machines.support",
             lambda rows: with_entry("indices", 0, -1)(sparse.csr_array(rows)),
             "indices",
         ),
-        ("classifier.decoder.codebook", np.abs, "codebook"),
-        ("classifier.decoder.name", lambda _: "unheard_of", "unheard_of"),
-        ("classifier.decoder.platt", lambda _: None, "decoder"),
+        ("scorer.decoder.codebook", np.abs, "codebook"),
+        ("scorer.decoder.name", lambda _: "unheard_of", "unheard_of"),
+        ("scorer.decoder.platt", lambda _: None, "decoder"),
     ],
 )
 def test_parts_that_do_not_fit_are_refused_by_name(mixed, place, change, fault, tmp_path):

@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 
 from manyway.model.file.archive import load_model, save_model
-from manyway.model.file.codec import Part, build, flatten, read_records
+from manyway.model.file.codec import build, flatten, read_records
 from manyway.model.file.layout import PARTS
 from manyway.model.file.upgrade import FORMAT_VERSION
+from manyway.stored import Part
 from manyway.tables.schema.words import Tokenizer
 from tests.training.jobs import fit, table_from_rows
 

@@ -8,7 +8,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import OneHotEncoder, StandardScaler, normalize
 
 from manyway.spec import Preprocess
-from manyway.tables.encode.preprocessor import fit_preprocessor
+from manyway.tables.encode.views import fit_scaled_view
 from manyway.tables.rows import table_from_rows
 from manyway.tables.schema.selection import infer_schema
 from manyway.tables.schema.words import Tokenizer
@@ -20,7 +20,7 @@ def encoder_of(cells, kind, weight=1.0):
     """The preprocessor of one column, and a function from its cells to dense features."""
     table = table_from_rows([{"c": cell} for cell in cells], None)
     schema = infer_schema(table, [], Preprocess(types={"c": kind}))
-    preprocessor = fit_preprocessor(schema.read(table), "auto", np.full(len(cells), weight))
+    preprocessor = fit_scaled_view(schema.read(table), "auto", np.full(len(cells), weight))
 
     def encode(cells):
         matrix = preprocessor.transform(schema.read_rows([{"c": cell} for cell in cells]))

@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 from sklearn.preprocessing import StandardScaler, normalize
 
-from manyway.tables.encode.preprocessor import fit_preprocessor
+from manyway.tables.encode.views import fit_scaled_view
 from manyway.tables.table import Table
 from tests.tables.files import fitted, read
 
@@ -45,6 +45,15 @@ def test_a_gap_is_filled_with_the_mean_and_marked():
 def test_a_weight_of_three_counts_as_three_rows():
     table = Table({"X": VALUES})
     features = fitted(table)[0].read(table)
-    weighted = fit_preprocessor(features, "standard", np.array([3.0] + [1.0] * 49))
-    repeated = fit_preprocessor(features.take(np.array([0, 0, *range(50)])), "standard", np.ones(52))
+    weighted = fit_scaled_view(features, "standard", np.array([3.0] + [1.0] * 49))
+    repeated = fit_scaled_view(features.take(np.array([0, 0, *range(50)])), "standard", np.ones(52))
     np.testing.assert_allclose(weighted.transform(features), repeated.transform(features), atol=1e-6)
+
+
+@pytest.mark.parametrize("n_columns", [4, 15, 16, 200])
+def test_one_scale_is_shared_by_columns_of_one_range_however_many_they_are(n_columns):
+    random = np.random.default_rng(0)
+    ratings = random.integers(1, 6, (300, n_columns))
+    measurements = np.column_stack([ratings, random.uniform(1, 1.1, 300)])
+    assert fitted(Table({"X": ratings}))[1].scale == "global"
+    assert fitted(Table({"X": measurements}))[1].scale == "standard"

@@ -11,7 +11,7 @@ TRAINING = "size,grade,y\n1.5,1,a\n2,top,b\n3,top,a\n4,1,b\n"
 def matrix_for(rows):
     schema, preprocessor, _ = fitted(read(TRAINING))
     features = schema.read(read(rows, expected=schema)) if isinstance(rows, str) else schema.read_rows(rows)
-    return preprocessor.transform(features), preprocessor.notes(features)
+    return preprocessor.transform(features), features.unseen
 
 
 @pytest.mark.parametrize(
@@ -48,12 +48,12 @@ def test_a_bad_row_is_refused_with_its_place(rows, cause):
 def test_an_unseen_category_gets_an_answer_and_a_note():
     matrix, notes = matrix_for([{"size": 2, "grade": "new"}])
     assert matrix[0, 1:].tolist() == [0, 0]
-    assert "'new'" in notes[0]
+    assert notes == {"grade": ["new"]}
 
 
 def test_counters_and_constants_are_left_out_but_an_ascending_measurement_is_kept():
     depth = np.random.default_rng(0).exponential(size=60).cumsum().tolist()
     columns = {"n": list(range(60)), "depth": depth, "flat": [14.62] * 60, "y": ["a"] * 30 + ["b"] * 30}
     schema = schema_of(table_from_lists(columns))
-    assert [column.name for column in schema.describe() if column.used] == ["depth"]
+    assert [column.name for column in schema.inputs if not column.left_out] == ["depth"]
     assert all(name in " ".join(schema.warnings) for name in ("'n'", "'flat'"))

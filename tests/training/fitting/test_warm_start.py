@@ -15,8 +15,8 @@ def test_margins_survive_other_offsets_scales_and_column_order():
     moved = matrix * [2, 0.1, 5, 1] + [3, -7, 0, 40]
     rows = [dict(reversed(row.items())) for row in rows_of(moved)]
     later = fit(table_from_rows(rows, labels.tolist()))
-    preprocessor = later.classifier.preprocessor
-    machines = carry_over(earlier.classifier, preprocessor)
+    preprocessor = later.scorer.view.preprocessor
+    machines = carry_over(earlier.scorer, preprocessor)
     margins = machines.margins(preprocessor.transform(later.schema.read_rows(rows)))
     np.testing.assert_allclose(margins, predict(earlier, moved).scores, atol=1e-4)
 

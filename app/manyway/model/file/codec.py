@@ -5,30 +5,17 @@ Every tagged value in the document is `{"kind": …, "value": …}`, so a user's
 
 import json
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from pydantic import BaseModel
 from scipy import sparse
 
+from manyway.stored import Part
+
 _SCALARS = (str, int, float, type(None))
 # The kinds whose fields are not tagged.
 _PLAIN_JSON = ("TrainSpec", "Report")
-
-
-@dataclass(frozen=True)
-class Part:
-    """How a class is stored. A pydantic model is stored as its JSON, and so lists no keys."""
-
-    kind: str
-    cls: type
-    keys: str = ""  # separated by spaces: `stored_name`, or `stored_name=attribute` where the two differ
-
-    @cached_property
-    def attributes(self) -> dict[str, str]:
-        return {key.partition("=")[0]: key.rpartition("=")[2] for key in self.keys.split()}
 
 
 class Record(dict[str, Any]):

@@ -14,10 +14,18 @@ def upgrade(model: Record, version: int) -> None:
 
 
 def _from_version_1(model: Record) -> None:
-    """Version 2 stores how cells are spelled and how text is cut, and reports more."""
+    _store_reading_rules(model["schema"])
+    model["scorer"] = _as_pipeline(model.pop("classifier"))
+    for entry in model["report"]["per_class"]:
+        entry["calibration_error"] = None
+    if audit := model["report"]["privacy"]:
+        audit["stored"] = None
+
+
+def _store_reading_rules(schema: Record) -> None:
     missing = ("", "#n/a", "<na>", "?", "\\n", "n/a", "na", "nan", "null")
     no_number = ("none", "-", "--", "–", "—", ".", "#div/0!", "#value!", "#ref!", "#num!", "#name?")
-    model["schema"]["notation"] = Record(
+    schema["notation"] = Record(
         "Notation",
         decimal=".",
         declared_missing=(),
@@ -25,7 +33,7 @@ def _from_version_1(model: Record) -> None:
         no_number=(*missing, *no_number),
         first_short_year=1969,
     )
-    for column in model["schema"]["texts"]:
+    for column in schema["texts"]:
         column["tokenizer"] = Record(
             "Tokenizer",
             piece_sizes=(2, 3, 4, 5),
@@ -34,10 +42,21 @@ def _from_version_1(model: Record) -> None:
             lone_categories=("So", "Sc"),
             lone_characters="?!",
         )
-    for entry in model["report"]["per_class"]:
-        entry["calibration_error"] = None
-    if audit := model["report"]["privacy"]:
-        audit["stored"] = None
+
+
+def _as_pipeline(classifier: Record) -> Record:
+    """Version 1 had a field for each type of column, where version 2 has a list of encoders."""
+    preprocessor = classifier["preprocessor"]
+    numbers = {key: preprocessor.pop(key) for key in ("scalers", "indicated", "gap_shares")}
+    names, one_hots = preprocessor.pop("number_names"), preprocessor.pop("one_hots")
+    preprocessor["encoders"] = (
+        *([Record("ScaledNumbers", names=names, **numbers)] if names else []),
+        *([Record("OneHots", one_hots=one_hots)] if one_hots else []),
+        *preprocessor.pop("dates"),
+        *preprocessor.pop("texts"),
+    )
+    view = Record("View", preprocessor=preprocessor, filter=classifier["filter"])
+    return Record("Pipeline", view=view, machines=classifier["machines"], decoder=classifier["decoder"])
 
 
 _STEPS: list[Callable[[Record], None]] = [_from_version_1]

@@ -2,18 +2,25 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
 
-from manyway.matrix import Matrix, row_blocks
+from manyway.matrix import Matrix, row_blocks, squared_norms
+from manyway.stored import FLOATS, require, require_array
 from manyway.tables.encode.moments import Moments
 from manyway.tables.encode.text import document_frequencies, inverse_frequencies, with_unit_rows
 
+if TYPE_CHECKING:
+    from manyway.onnx_graph import Tensor
+
 # Features are clipped to these sizes, which leaves room to multiply them in float32.
+# They are part of the model file's meaning, so a change needs a new version.
 LARGEST_SCALED = 1e15
 LARGEST_UNSCALED = 1e30
-FEWEST_PIXELS = 16
+# Shares of the joint range of some columns. The last is below one step of an 8-bit pixel.
+_NEARLY_ALL, _LITTLE, _NEXT_TO_NOTHING = 0.9, 0.1, 1e-3
 
 _TREATMENTS = {
     "standard": "divided by its standard deviation",
@@ -63,7 +70,7 @@ class Scaler:
             np.minimum(values, self.offsets + reach, out=values)
             np.maximum(values, self.offsets - reach, out=values)
         if self.method == "unit_norm":
-            values /= _nonzero(np.sqrt(np.einsum("ij,ij->i", values, values)))[:, None]
+            values /= _nonzero(np.sqrt(squared_norms(values)))[:, None]
         elif self.method != "none":
             values -= self.offsets
             values *= factors
@@ -80,15 +87,32 @@ class Scaler:
         scaled = sparse.csr_array((values * factors[positions], positions, numbers.indptr), numbers.shape)
         return with_unit_rows(scaled) if self.method in ("unit_norm", "tf_idf") else scaled
 
+    def to_onnx(self, numbers: "Tensor") -> "Tensor":
+        values = numbers.apply("IsNaN").where(self.fills, numbers)
+        if self.method in ("standard", "global"):
+            return ((values - self.offsets) * (1 / self.scales)).clip(-LARGEST_SCALED, LARGEST_SCALED)
+        values = values.clip(-LARGEST_UNSCALED, LARGEST_UNSCALED)
+        if self.method == "none":
+            return values
+        if self.method == "tf_idf":
+            values = (values.apply("Min", 1) + values.apply("Max", 1).apply("Log")) * (1 / self.scales)
+        lengths = (values * values).sum().apply("Sqrt")
+        return values / lengths.apply("Greater", 0).where(lengths, 1)
+
+    def check(self) -> None:
+        for array in (self.fills, self.offsets, self.scales, self.means):
+            require_array(array, (self.fills.size,), "a scaler")
+        require((self.scales > 0).all() and self.method in _TREATMENTS and self.dtype in FLOATS, "a scaler")
+
     def _is_tame(self, values: np.ndarray) -> bool:
-        """One product finds gaps and huge values alike, and most blocks have neither."""
+        """Whether there is no gap and no value to clip. A sum of squares shows both in one pass."""
         # BLAS is quicker, but for a large block it wakes its threads, which stall on a busy machine.
         squares = np.vdot(values, values) if values.size < 10_000 else np.einsum("ij,ij->", values, values)
         return float(squares) < self._limits[2]
 
     @cached_property
     def _limits(self) -> tuple[np.ndarray, np.ndarray, float]:
-        """Factors, how far values may lie from the offsets, and a square sure to be within that."""
+        """1 / scales; how far a value may lie from its offset; a sum of squares that proves it."""
         reach = self.scales * (LARGEST_SCALED if self.method in ("standard", "global") else LARGEST_UNSCALED)
         safe = max(0.0, (reach - np.abs(self.offsets)).min(initial=LARGEST_UNSCALED))
         return 1 / self.scales, reach, float(safe) ** 2
@@ -125,14 +149,21 @@ def _choose_method(numbers: Matrix, moments: Moments) -> str:
 
 
 def _share_a_range(numbers: np.ndarray, moments: Moments) -> bool:
-    """Scaling pixels one by one would blow up the noise in those that are nearly always blank."""
-    varying = moments.deviations > 0
-    if varying.sum() < FEWEST_PIXELS:
+    """Whether the columns are in one unit, as pixels or ratings are.
+
+    Scaling those one by one would blow up the noise in columns that are nearly always blank. The sign is
+    that the typical column spans nearly all of the joint range, and that only such blank ones span little.
+    """
+    varying = np.flatnonzero(moments.deviations > 0)
+    if len(varying) < 2:
         return False
     lows = np.fmin.reduce(numbers)[varying].astype(np.float64)
     highs = np.fmax.reduce(numbers)[varying].astype(np.float64)
     spans = (highs - lows) / (highs.max() - lows.min())
-    return np.median(spans) >= 0.9 and spans.min() >= 1e-3
+    if np.median(spans) < _NEARLY_ALL or spans.min() < _NEXT_TO_NOTHING:
+        return False
+    # Any other narrow column is in another unit, and one scale would flatten it.
+    return bool(((numbers[:, varying[spans < _LITTLE]] == lows.min()).mean(axis=0) > 0.5).all())
 
 
 def _scales(method: str, deviations: np.ndarray) -> np.ndarray:

@@ -5,13 +5,22 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, pairwise, repeat
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import sparse
 
+from manyway.errors import not_exportable
+from manyway.stored import require, require_array
+from manyway.tables.encode.encoder import Encoder, Reason
+from manyway.tables.schema.features import Features
+from manyway.tables.schema.schema import Schema
 from manyway.tables.schema.words import TermCounts, Texts, Tokenizer
 
-MOST_TERMS = 50_000  # in each block
+if TYPE_CHECKING:
+    from manyway.onnx_graph import Graph, Tensor
+
+MOST_TERMS = 50_000  # in each block; it bounds the size of a model
 FEW_ROWS = 16  # for so few, looking terms up one by one beats setting up matrices
 
 
@@ -44,7 +53,7 @@ class Vocabulary:
 
 
 @dataclass(frozen=True, eq=False)
-class TextEncoder:
+class TfIdf(Encoder):
     name: str
     words: Vocabulary
     pieces: Vocabulary
@@ -54,24 +63,54 @@ class TextEncoder:
         return len(self.words.terms) + len(self.pieces.terms)
 
     @property
-    def treatment(self) -> str:
-        return (
-            f"Read as free text: tf-idf of {len(self.words.terms):,} words and word pairs "
+    def columns(self) -> tuple[str, ...]:
+        return (self.name,)
+
+    @property
+    def needs_sparse(self) -> bool:
+        return True
+
+    def treatments(self, schema: Schema) -> dict[str, str]:
+        return {
+            self.name: f"Read as free text: tf-idf of {len(self.words.terms):,} words and word pairs "
             f"and of {len(self.pieces.terms):,} character n-grams."
-        )
+        }
 
     def feature_names(self) -> list[str]:
         words = [f"{self.name} has the words '{term}'" for term in self.words.terms]
         return words + [f"{self.name} has the characters '{term}'" for term in self.pieces.terms]
 
-    def encode(self, texts: Texts) -> list[sparse.csr_array]:
-        """Blocks to be set side by side."""
+    def fill(self, features: Features, out: np.ndarray) -> None:
+        out[:] = sparse.hstack(self.sparse_blocks(features, out.dtype.name)).toarray()
+
+    def sparse_blocks(self, features: Features, dtype: str) -> list[sparse.csr_array]:
+        texts = features.texts[self.name]
         if 0 < len(texts.rows) <= FEW_ROWS:
             return [self._encode_few(texts)]
         counted = zip((self.words, self.pieces), texts.corpus.term_counts, strict=True)
         return [vocabulary.encode_counts(counts, texts.rows) for vocabulary, counts in counted]
 
-    def credit_words(self, texts: Texts, contributions: dict[int, float]) -> dict[str | None, float]:
+    def cells(self, features: Features) -> list[Any]:
+        return [features.texts[self.name].at(0)]
+
+    def reasons(self, features: Features, positions: np.ndarray, contributions: np.ndarray) -> list[Reason]:
+        by_term = dict(zip(positions.tolist(), contributions.tolist(), strict=True))
+        by_word = self._credit_words(features.texts[self.name], by_term)
+        return [Reason(self.name, None, word, credit) for word, credit in by_word.items()]
+
+    def check(self, schema: Schema) -> None:
+        require(any(column.name == self.name for column in schema.texts), "the encoders")
+        for vocabulary in (self.words, self.pieces):
+            require_array(vocabulary.idf, (len(vocabulary.terms),), "the words")
+            require((vocabulary.idf > 0).all(), "the words")
+
+    def to_onnx(self, graph: "Graph", schema: Schema) -> "Tensor":
+        raise not_exportable(
+            f"Column {self.name!r} is a text column, which ONNX export does not cover",
+            "train with it in `preprocess.ignore`",
+        )
+
+    def _credit_words(self, texts: Texts, contributions: dict[int, float]) -> dict[str | None, float]:
         """Share each feature's contribution among the first row's words that hold it; None gets the rest."""
         words = texts.corpus.tokenizer.words(texts.at(0))
         holders: dict[int, list[str | None]] = {}
@@ -106,9 +145,9 @@ class TextEncoder:
         return sparse.csr_array(entries, (len(texts.rows), self.width))
 
 
-def fit_text_encoder(name: str, texts: Texts, weights: np.ndarray) -> TextEncoder:
+def fit_tf_idf(name: str, texts: Texts, weights: np.ndarray) -> TfIdf:
     text_weights = np.bincount(texts.rows, weights, minlength=len(texts.corpus.texts))
-    return TextEncoder(name, *(_fit_vocabulary(counts, text_weights) for counts in texts.corpus.term_counts))
+    return TfIdf(name, *(_fit_vocabulary(counts, text_weights) for counts in texts.corpus.term_counts))
 
 
 def _fit_vocabulary(counted: TermCounts, weights: np.ndarray) -> Vocabulary:

@@ -9,7 +9,6 @@ import numpy as np
 from pydantic import BaseModel
 from scipy import sparse
 
-from manyway.tables.encode.preprocessor import Preprocessor
 from manyway.tables.notation import Notation
 from manyway.tables.rows import rows_are_objects
 from manyway.tables.schema import alignment
@@ -65,11 +64,9 @@ class Schema:
             for reason, names in names_by_reason.items()
         ]
 
-    def describe(self, preprocessor: Preprocessor | None = None) -> list[ColumnUse]:
-        """With the preprocessor, it also tells which features each column became."""
-        treatments = {column.name: f"Read as a {column.type}." for column in self.inputs}
-        if preprocessor:
-            treatments |= preprocessor.treatments({column.name: column.width for column in self.numbers})
+    def describe(self, treatments: Mapping[str, str]) -> list[ColumnUse]:
+        """`treatments` tells, for each column in use, which features it became."""
+        treatments = dict(treatments)
         for date in self.dates:
             treatments[date.name] += f" The order is {date.order}." if date.order else ""
         return [

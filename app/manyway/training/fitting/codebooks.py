@@ -9,14 +9,15 @@ from manyway.engine.codes.class_trees import class_trees
 from manyway.engine.codes.decoders import FOR_ONE_VS_REST, FOR_PAIRS, Decoder
 from manyway.engine.problem import Problem
 from manyway.errors import InvalidInput
-from manyway.spec import CrammerSinger, Ecoc, Label, Logistic, Method, OneVsOne, OneVsRest, Softmax
+from manyway.model.learners.registry import family_for
+from manyway.spec import Ecoc, Label, Method, OneVsOne, OneVsRest, Reduction
 
 TREES_IN_FOREST = 3
 
 
 def choose_decoder(method: Method, n_classes: int, seed: int, problem: Callable[[], Problem]) -> Decoder:
     """Not yet fitted. Only the encoders that learn from the data ask for the `problem`."""
-    if isinstance(method, Softmax | CrammerSinger):
+    if not isinstance(method, Reduction):
         return Decoder("margin", np.eye(n_classes, dtype=np.int8))
     encoder = _encoder(method)
     if encoder in ("discriminant", "forest"):
@@ -29,16 +30,17 @@ def choose_decoder(method: Method, n_classes: int, seed: int, problem: Callable[
         codebook = np.array(method.codebook, np.int8)
     else:
         codebook = getattr(encoders, encoder)(n_classes)
-    return Decoder(method.decoder or "margin", codebook, log_odds=isinstance(method.learner, Logistic))
+    log_odds = family_for(method).margins_are_log_odds(method.learner)
+    return Decoder(method.decoder or "margin", codebook, log_odds)
 
 
 def count_machines(method: Method, n_classes: int) -> int:
     """At most."""
-    return n_classes if isinstance(method, Softmax | CrammerSinger) else _length(method, n_classes)
+    return _length(method, n_classes) if isinstance(method, Reduction) else n_classes
 
 
 def check_code(method: Method, classes: Sequence[Label], most_machines: int) -> None:
-    if isinstance(method, Softmax | CrammerSinger):
+    if not isinstance(method, Reduction):
         return
     encoder, n_classes = _encoder(method), len(classes)
     length = _length(method, n_classes)

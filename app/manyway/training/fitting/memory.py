@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from manyway.model.learners.registry import family_for
 from manyway.spec import Auto, NoValidation, TrainSpec
 from manyway.training.data.training_set import TrainingSet
 from manyway.training.fitting.codebooks import count_machines
@@ -14,10 +15,11 @@ def least_memory(spec: TrainSpec, data: TrainingSet) -> int:
     n_others = n_rows * (len(data.features.categories) + len(data.features.dates))
     matrix = 4 * (n_others + numbers.size) * (1 if isinstance(numbers, np.ndarray) else 2)
     methods = [] if isinstance(spec.strategy, Auto) else list_candidates(spec.strategy)
-    is_linear = [getattr(getattr(each, "learner", each), "kernel", "linear") == "linear" for each in methods]
-    n_machines = [
-        count_machines(each, n_classes) * linear for each, linear in zip(methods, is_linear, strict=True)
+    n_weights = [
+        family_for(method).weights_per_machine(method.settings, numbers.shape[1])
+        * count_machines(method, n_classes)
+        for method in methods
     ]
-    weights = 8 * numbers.shape[1] * max(n_machines, default=n_classes) if not spec.privacy else 0
+    weights = 0 if spec.privacy else 8 * max(n_weights, default=numbers.shape[1] * n_classes)
     scores = 0 if isinstance(spec.validation, NoValidation) else 3 * 8 * (n_rows // 5) * n_classes
     return 2 * matrix + weights + scores

@@ -9,8 +9,9 @@ from manyway.engine.privacy.adversaries import guesses
 from manyway.engine.privacy.fit import Design
 from manyway.engine.problem import Control, Problem
 from manyway.model.report import Adversaries, FilterReport, PrivacyReport
+from manyway.model.scorers.view import View
 from manyway.training.executor import Executor, Progress
-from manyway.training.fitting.tasks import Front, Workbench
+from manyway.training.fitting.folds import Folds
 from manyway.training.report.metrics import wilson_interval
 
 MOST_JUDGED_ROWS = 6_000
@@ -23,10 +24,10 @@ class _Attack(NamedTuple):
     number: int
 
 
-def audit(bench: Workbench, design: Design, executor: Executor, progress: Progress) -> PrivacyReport:
+def audit(folds: Folds, design: Design, executor: Executor, progress: Progress) -> PrivacyReport:
     right: Counter[_Attack] = Counter()
     n_rows = n_commonest = 0
-    for counts, labels in executor.map(_attack_split, bench, range(len(bench.splits)), progress):
+    for counts, labels in executor.map(_attack_split, folds, range(len(folds.splits)), progress):
         right.update(counts)
         n_rows, n_commonest = n_rows + len(labels), n_commonest + int(np.bincount(labels).max())
 
@@ -43,7 +44,7 @@ def audit(bench: Workbench, design: Design, executor: Executor, progress: Progre
     leaks_on_new_rows, leaks_on_own_rows = (
         wilson_interval(_strongest(each) * n_rows, n_rows)[0] > baseline for each in (after, stored)
     )
-    private, fitted = bench.data.private, bench.fronts[None].filter
+    private, fitted = folds.data.private, folds.filtered[None].filter
     assert private is not None and fitted is not None
     finding = f"No leak of {private.name!r} beyond chance was found"
     if leaks_on_new_rows or leaks_on_own_rows:
@@ -78,14 +79,14 @@ def _strongest(adversaries: Adversaries) -> float:
     return max(adversaries.linear, adversaries.nonlinear)
 
 
-def _attack_split(bench: Workbench, number: int, control: Control) -> tuple[Counter[_Attack], np.ndarray]:
+def _attack_split(folds: Folds, number: int, control: Control) -> tuple[Counter[_Attack], np.ndarray]:
     """Right guesses by attack, and the private labels of the rows judged."""
-    split, data, front = bench.splits[number], bench.data, bench.fronts[number]
+    split, data, own_view = folds.splits[number], folds.data, folds.filtered[number]
     assert data.private is not None
     codes, n_classes = data.private.codes, data.private.n_classes
-    judged = np.random.default_rng(0).permutation(split.held_out)[: MOST_JUDGED_ROWS // len(bench.splits)]
+    judged = np.random.default_rng(0).permutation(split.held_out)[: MOST_JUDGED_ROWS // len(folds.splits)]
     # The stored filter has seen these rows, so it is judged apart: its output for them is what gets shared.
-    views = {"unfiltered": Front(front.preprocessor), "fold": front, "stored": bench.fronts[None]}
+    views = {"unfiltered": View(own_view.preprocessor), "fold": own_view, "stored": folds.filtered[None]}
     right: Counter[_Attack] = Counter()
     for step, (view, seen_through) in enumerate(views.items(), start=1):
         known, unseen = (

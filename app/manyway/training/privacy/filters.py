@@ -8,25 +8,26 @@ import numpy as np
 from manyway.engine.privacy.design import choose_design
 from manyway.engine.privacy.fit import Design, fit_filter
 from manyway.engine.problem import Control, Problem
+from manyway.model.scorers.view import View
 from manyway.spec import Privacy
 from manyway.training.clock import Clock
 from manyway.training.executor import Executor
-from manyway.training.fitting.tasks import Front, Workbench
+from manyway.training.fitting.folds import Folds
 from manyway.training.validation.splits import holdout_split
 
-_JUDGING_FRACTION = 0.25
-_ROUNDS_EXPECTED = 50
+_JUDGING_FRACTION = 0.25  # of the rows, held out to judge each step of the design
+_ROUNDS_EXPECTED = 50  # only for the progress bar
 
 
-class _FrontTask(NamedTuple):
+class _FilterTask(NamedTuple):
     design: Design
     split: int | None
 
 
-def design_filter(privacy: Privacy, bench: Workbench, groups: np.ndarray, seed: int, clock: Clock) -> Design:
+def design_filter(privacy: Privacy, folds: Folds, groups: np.ndarray, seed: int, clock: Clock) -> Design:
     """Within the first split's fitted rows, and within a fifth of the time limit."""
-    target, private = _labelled(bench, 0)
-    own_groups = np.unique(groups[bench.splits[0].fitted], return_inverse=True)[1]
+    target, private = _labelled(folds, 0)
+    own_groups = np.unique(groups[folds.splits[0].fitted], return_inverse=True)[1]
     wanted = Design(
         network=privacy.filter == "network",
         dimensions=privacy.dimensions or _default_dimensions(target, private),
@@ -50,24 +51,24 @@ def design_filter(privacy: Privacy, bench: Workbench, groups: np.ndarray, seed: 
     return choose_design(wanted, privacy.filter is None, fitted, unseen, go_on)
 
 
-def with_filters(bench: Workbench, design: Design, executor: Executor, clock: Clock) -> Workbench:
-    splits = [*range(len(bench.splits)), None]
-    fronts = executor.map(
-        _fit_front, bench, [_FrontTask(design, split) for split in splits], clock.stage(0.3)
+def with_filters(folds: Folds, design: Design, executor: Executor, clock: Clock) -> Folds:
+    splits = [*range(len(folds.splits)), None]
+    views = executor.map(
+        _fit_filtered_view, folds, [_FilterTask(design, split) for split in splits], clock.stage(0.3)
     )
-    return Workbench(bench.data, bench.scale, bench.splits, dict(zip(splits, fronts, strict=True)))
+    return Folds(folds.data, folds.scale, folds.splits, dict(zip(splits, views, strict=True)))
 
 
-def _fit_front(bench: Workbench, task: _FrontTask, control: Control) -> Front:
-    fitted = fit_filter(*_labelled(bench, task.split), task.design, control)
-    return Front(bench.prepared(task.split).front.preprocessor, fitted)
+def _fit_filtered_view(folds: Folds, task: _FilterTask, control: Control) -> View:
+    fitted = fit_filter(*_labelled(folds, task.split), task.design, control)
+    return View(folds.get(task.split).view.preprocessor, fitted)
 
 
-def _labelled(bench: Workbench, split: int | None) -> tuple[Problem, Problem]:
+def _labelled(folds: Folds, split: int | None) -> tuple[Problem, Problem]:
     """Everyone's private label counts alike, whatever their row weighs for the target."""
-    target, private = bench.prepared(split).problem, bench.data.private
+    target, private = folds.get(split).problem, folds.data.private
     assert private is not None
-    labels = private.codes if split is None else private.codes[bench.splits[split].fitted]
+    labels = private.codes if split is None else private.codes[folds.splits[split].fitted]
     # Not quite 0, so that any sample of the rows has a mean loss.
     weights = np.maximum(target.weights, 1e-9 * (target.weights.max() or 1))
     return replace(target, weights=weights), Problem(

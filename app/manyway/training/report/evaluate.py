@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from manyway.engine.kernel.machines import KernelMachines
 from manyway.errors import InvalidInput
 from manyway.model.calibrator import to_probabilities
 from manyway.model.model import Model, Predictor
@@ -18,8 +17,8 @@ from manyway.model.report import (
     Metrics,
     PrivacyReport,
     Report,
+    ScoredRows,
     SetReport,
-    Source,
 )
 from manyway.spec import Label
 from manyway.tables.schema.features import Features
@@ -33,6 +32,7 @@ from manyway.training.validation.calibration import Calibration
 from manyway.training.validation.held_out import HeldOut
 from manyway.training.validation.plan import Plan
 
+# Multiplications that take about half a second, and the bounds on a sample of that cost.
 MOST_SCORING_WORK, FEWEST_SAMPLED_ROWS, MOST_SAMPLED_ROWS = 10**10, 2000, 100_000
 
 
@@ -48,7 +48,7 @@ class LabelledRows:
 class Assessment:
     """The part of a report that depends on which rows were scored."""
 
-    source: Source
+    source: ScoredRows
     metrics: Metrics
     predict_seconds: float
     warnings: list[str]
@@ -146,9 +146,9 @@ def assess_held_out_rows(
 
 def assess_training_rows(predictor: Predictor, data: TrainingSet, threads: int, seed: int) -> Assessment:
     """On a sample if they are many, since scoring them all can take longer than the fit."""
-    features, labels, machines = data.features, data.labels, predictor.classifier.machines
+    features, labels = data.features, data.labels
     warnings = ["Without validation the figures come from the training rows, so they are too good."]
-    work = max(1, machines.work_per_row) if isinstance(machines, KernelMachines) else 1
+    work = max(1, predictor.scorer.work_per_row)
     affordable = min(max(FEWEST_SAMPLED_ROWS, MOST_SCORING_WORK // work), MOST_SAMPLED_ROWS)
     if len(labels) > affordable:
         rows = np.random.default_rng(seed).choice(len(labels), affordable, replace=False)

@@ -3,53 +3,42 @@
 import numpy as np
 from scipy import sparse
 
-from manyway.engine.linear.machines import LinearMachines
-from manyway.model.contributions import departures, split_leads
+from manyway.model.learners.family import departures
 from manyway.model.report import ColumnImportance
-from manyway.model.scorers.pipeline import Classifier
-from manyway.training.data.training_set import TrainingSet
+from manyway.model.scorers.scorer import Scorer
+from manyway.tables.encode.preprocessor import Preprocessor
+from manyway.tables.schema.features import Features
 
 MOST_COLUMNS = 20
-FEWEST_ROWS, MOST_ROWS = 50, 500
-# What the sample may hold, counting for each row its features, machines and support vectors.
-MOST_CELLS, CELLS_PER_SPARSE_ROW = 200_000, 1000
+# The sample is as large as MOST_CELLS numbers allow, which takes milliseconds, but within these bounds.
+FEWEST_ROWS, MOST_ROWS, MOST_CELLS = 50, 500, 200_000
 
 
-def important_columns(
-    classifier: Classifier, data: TrainingSet, threads: int, seed: int
-) -> list[ColumnImportance]:
-    preprocessor, n_rows = classifier.preprocessor, len(data.labels)
-    rows = np.random.default_rng(seed).choice(
-        n_rows, min(n_rows, _affordable_rows(classifier)), replace=False
-    )
-    matrix = preprocessor.transform(data.features.take(rows))
-    if classifier.filter:
-        # By how far each feature moves the filter's first layer.
-        reach = np.linalg.norm(classifier.filter.layers[0].weights, axis=1)
-        by_feature = sparse.csr_array(departures(matrix, preprocessor.baseline) * reach)
-    else:
-        contests = np.argsort(-classifier.scores(data.features.take(rows), threads), axis=1)[:, :2]
-        by_feature = split_leads(classifier, matrix, contests, threads).contributions
-    columns = preprocessor.columns
-    by_column = sparse.csr_array(
-        (by_feature.data, preprocessor.column_of_feature[by_feature.indices], by_feature.indptr),
-        shape=(len(rows), len(columns)),
-    )
+def important_columns(scorer: Scorer, features: Features, threads: int, seed: int) -> list[ColumnImportance]:
+    n_rows = min(features.n_rows, int(np.clip(MOST_CELLS // scorer.cells_to_explain, FEWEST_ROWS, MOST_ROWS)))
+    sample = features.take(np.random.default_rng(seed).choice(features.n_rows, n_rows, replace=False))
+    parts = _contributions(scorer, sample, threads)
+    columns = parts[0][0].columns
+    by_column = sparse.csr_array((n_rows, len(columns)))
+    for preprocessor, by_feature in parts:
+        entries = by_feature.data, preprocessor.column_of_feature[by_feature.indices], by_feature.indptr
+        by_column += sparse.csr_array(entries, shape=by_column.shape)
     by_column.sum_duplicates()
     sizes = np.bincount(by_column.indices, np.abs(by_column.data), len(columns))
-    largest = np.argsort(-sizes, kind="stable")[:MOST_COLUMNS]
-    total = sizes.sum()
+    largest, total = np.argsort(-sizes, kind="stable")[:MOST_COLUMNS], sizes.sum()
     return [
         ColumnImportance(column=columns[position], importance=sizes[position] / total)
         for position in largest[sizes[largest] > 0]
     ]
 
 
-def _affordable_rows(classifier: Classifier) -> int:
-    machines, preprocessor = classifier.machines, classifier.preprocessor
-    cells = len(machines.intercepts) + (
-        CELLS_PER_SPARSE_ROW if preprocessor.is_sparse else preprocessor.n_features
-    )
-    if not isinstance(machines, LinearMachines):
-        cells += machines.support.shape[0]
-    return int(np.clip(MOST_CELLS // cells, FEWEST_ROWS, MOST_ROWS))
+def _contributions(
+    scorer: Scorer, rows: Features, threads: int
+) -> list[tuple[Preprocessor, sparse.csr_array]]:
+    """Behind a privacy filter, they are how far each feature moves the filter's first layer."""
+    if (view := scorer.filtered_view) and view.filter:
+        moves = departures(view.preprocessor.transform(rows), view.preprocessor.baseline)
+        reach = np.linalg.norm(view.filter.layers[0].weights, axis=1)
+        return [(view.preprocessor, sparse.csr_array(moves * reach))]
+    contests = np.argsort(-scorer.scores(rows, threads), axis=1, kind="stable")[:, :2]
+    return [(part.preprocessor, part.contributions) for part in scorer.attribute(rows, contests, threads)]

@@ -2,13 +2,11 @@
 
 from collections.abc import Iterator
 from itertools import product
-from typing import TypeVar
 
 from manyway.errors import InvalidInput
-from manyway.spec import Compare, CrammerSinger, Method, Softmax, Spec
+from manyway.spec import Compare, Method
 
 MOST_CANDIDATES = 200
-Settings = TypeVar("Settings", bound=Spec)
 
 
 def list_candidates(strategy: Method | Compare) -> list[Method]:
@@ -25,12 +23,6 @@ def list_candidates(strategy: Method | Compare) -> list[Method]:
 
 
 def _singles(method: Method) -> Iterator[Method]:
-    if isinstance(method, Softmax | CrammerSinger):
-        return _combinations(method)
-    return (method.but(learner=learner) for learner in _combinations(method.learner))
-
-
-def _combinations(settings: Settings) -> Iterator[Settings]:
-    lists = {name: value for name, value in settings if isinstance(value, list)}
+    lists = {name: value for name, value in method.settings if isinstance(value, list)}
     for values in product(*lists.values()):
-        yield settings.but(**dict(zip(lists, values, strict=True)))
+        yield method.with_settings(method.settings.but(**dict(zip(lists, values, strict=True))))

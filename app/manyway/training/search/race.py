@@ -9,8 +9,9 @@ import numpy as np
 from manyway.spec import Method, Metric
 from manyway.training.clock import Clock, OutOfTime
 from manyway.training.executor import Executor
-from manyway.training.fitting.recipes import Recipe, make_recipe, paths_along_C, uses_kernel
-from manyway.training.fitting.tasks import TrialTask, Workbench, run_trials
+from manyway.training.fitting.folds import Folds
+from manyway.training.fitting.recipes import Recipe, make_recipe, paths_along_C
+from manyway.training.fitting.tasks import TrialTask, run_trials
 from manyway.training.search.merit import row_merits, row_outcomes, standard_error
 from manyway.training.validation.held_out import HeldOut, Trial, joined_scores
 
@@ -33,7 +34,7 @@ class Entry:
 
 @dataclass
 class Race:
-    bench: Workbench
+    folds: Folds
     rows: HeldOut
     metric: Metric
     seed: int
@@ -43,10 +44,8 @@ class Race:
 
     def enter(self, methods: Iterable[Method], n_splits: int, share: float) -> list[Entry]:
         """Try new candidates on the first splits. Returns those that had the time."""
-        n_classes = len(self.bench.data.classes)
-        new = [
-            Entry(make_recipe(method, n_classes, self.seed, self.bench.whole_problem)) for method in methods
-        ]
+        n_classes = len(self.folds.data.classes)
+        new = [Entry(make_recipe(method, n_classes, self.seed, self.folds.all_rows)) for method in methods]
         self._run(new, range(n_splits), share)
         # Only the first candidates may stay with fewer splits than asked, so that there is a result.
         new = [entry for entry in new if len(entry.trials) >= (n_splits if self.entries else 1)]
@@ -55,7 +54,7 @@ class Race:
 
     def finish(self, runners: Sequence[Entry], share: float) -> None:
         """Take `runners` through the remaining splits."""
-        n_splits = len(self.bench.splits)
+        n_splits = len(self.folds.splits)
         for split in range(len(runners[0].trials), n_splits):
             runners = [entry for entry in self.contenders(runners) if len(entry.trials) == split]
             if not runners:
@@ -112,8 +111,8 @@ class Race:
         return joined_scores(entry.recipe.decoder, entry.trials, rows), rows
 
     def final_seconds(self, entry: Entry) -> float:
-        growth = len(self.bench.data.labels) / len(self.bench.splits[0].fitted)
-        return _SAFETY_FACTOR * entry.fit_seconds * growth ** (2 if uses_kernel(entry.recipe.method) else 1)
+        growth = len(self.folds.data.labels) / len(self.folds.splits[0].fitted)
+        return _SAFETY_FACTOR * entry.fit_seconds * growth**entry.recipe.family.time_exponent
 
     def _reserve(self) -> float:
         return self.final_seconds(self.standings()[0])
@@ -139,7 +138,7 @@ class Race:
         with suppress(OutOfTime):
             progress(0.0)
             for (path, _), trials in zip(
-                runs, self.executor.map(run_trials, self.bench, tasks, progress), strict=True
+                runs, self.executor.map(run_trials, self.folds, tasks, progress), strict=True
             ):
                 for entry, trial in zip(path, trials, strict=True):
                     entry.trials.append(trial)

@@ -8,10 +8,9 @@ from manyway.model.report import LeaderboardEntry
 from manyway.spec import Auto, TrainSpec
 from manyway.training.clock import Clock
 from manyway.training.executor import Executor
-from manyway.training.fitting.recipes import uses_kernel
-from manyway.training.fitting.tasks import Workbench
+from manyway.training.fitting.folds import Folds
 from manyway.training.report.metrics import Z_95
-from manyway.training.search.auto import Explorer
+from manyway.training.search.auto import AutoExplorer
 from manyway.training.search.candidates import list_candidates
 from manyway.training.search.merit import standard_error
 from manyway.training.search.race import Entry, Race
@@ -26,17 +25,17 @@ MOST_KERNEL_WORK = 2e12
 
 
 @dataclass(frozen=True)
-class Outcome:
+class SearchResult:
     race: Race
     winner: Entry
     leaderboard: list[LeaderboardEntry] | None
     warnings: list[str]
 
 
-def run_search(spec: TrainSpec, bench: Workbench, plan: Plan, executor: Executor, clock: Clock) -> Outcome:
+def run_search(spec: TrainSpec, folds: Folds, plan: Plan, executor: Executor, clock: Clock) -> SearchResult:
     race = scout = Race(
-        bench,
-        held_out_rows(bench.data, plan.splits, plan.groups),
+        folds,
+        held_out_rows(folds.data, plan.splits, plan.groups),
         spec.metric,
         spec.seed,
         executor,
@@ -49,11 +48,11 @@ def run_search(spec: TrainSpec, bench: Workbench, plan: Plan, executor: Executor
         first = n_splits if len(candidates) == 1 else 1
         runners = race.enter(candidates, first, first / (n_splits + 1 / len(candidates)))
     elif len(plan.splits[0].fitted) <= MOST_ROWS_TO_EXPLORE:
-        runners = Explorer(race).finalists(lambda entry: True)
+        runners = AutoExplorer(race, lambda entry: True).finalists()
     else:
         scout = _race_on_sample(race, plan)
         finalists = _worth_their_cost(
-            scout, Explorer(scout).finalists(lambda entry: _is_affordable(scout, entry))
+            scout, AutoExplorer(scout, lambda entry: _is_affordable(scout, entry)).finalists()
         )
         in_time = [entry for entry in finalists if clock.allows(2 * scout.final_seconds(entry))]
         chosen = in_time or [min(scout.entries, key=scout.final_seconds)]
@@ -69,30 +68,30 @@ def run_search(spec: TrainSpec, bench: Workbench, plan: Plan, executor: Executor
     winner = race.winner()
     if clock.cut_short:
         warnings.append("The search stopped early for `time_limit`; the model is the best found by then.")
-    return Outcome(race, winner, _leaderboard(race, scout, winner) if spec.is_search else None, warnings)
+    return SearchResult(race, winner, _leaderboard(race, scout, winner) if spec.is_search else None, warnings)
 
 
 def _race_on_sample(race: Race, plan: Plan) -> Race:
     """Among the first split's fitted rows, so that its held-out rows stay untouched."""
-    data = race.bench.data
+    data = race.folds.data
     splits = [
         sample_of_split(plan.splits[0], data.labels, plan.groups, SAMPLE_FITTED, SAMPLE_HELD_OUT, race.seed)
     ]
-    bench = Workbench(data, race.bench.scale, splits, race.bench.fronts)
-    return replace(race, bench=bench, rows=held_out_rows(data, splits, plan.groups), entries=[])
+    folds = Folds(data, race.folds.scale, splits, race.folds.filtered)
+    return replace(race, folds=folds, rows=held_out_rows(data, splits, plan.groups), entries=[])
 
 
 def _is_affordable(scout: Race, entry: Entry) -> bool:
-    problem, n_rows = scout.bench.prepared(0).problem, len(scout.bench.data.labels)
+    problem, n_rows = scout.folds.get(0, entry.recipe.family.view).problem, len(scout.folds.data.labels)
     n_sampled = len(problem.labels)
-    n_support = entry.trials[0].n_support * n_rows / n_sampled
+    n_support = entry.trials[0].rows_held * n_rows / n_sampled
     return n_rows * n_support * (problem.features.size / n_sampled + 300) <= MOST_KERNEL_WORK
 
 
 def _worth_their_cost(scout: Race, finalists: list[Entry]) -> list[Entry]:
-    """On many rows a kernel fit is dear: only the best gets one, and only if it leads."""
-    linear = [entry for entry in finalists if not uses_kernel(entry.recipe.method)]
-    return linear[:2] if finalists[0] in linear else [*linear[:1], finalists[0]]
+    """Of fits whose time grows faster than the rows, only the best is made, and only if it leads."""
+    cheap = [entry for entry in finalists if entry.recipe.family.time_exponent == 1]
+    return cheap[:2] if finalists[0] in cheap else [*cheap[:1], finalists[0]]
 
 
 def _leaderboard(race: Race, scout: Race, winner: Entry) -> list[LeaderboardEntry]:

@@ -9,14 +9,14 @@ from manyway.model.report import LeaderboardEntry
 from manyway.training.fitting.recipes import Recipe
 from manyway.training.report.evaluate import Assessment, assess_held_out_rows
 from manyway.training.search.race import Entry, Race
-from manyway.training.search.run import Outcome
+from manyway.training.search.run import SearchResult
 from manyway.training.validation.calibration import calibrate
 from manyway.training.validation.held_out import N_PARTS, HeldOut, Trial, finished_decoder
 from manyway.training.validation.plan import Plan
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Selection:
     """Without validation there is only the recipe."""
 
     recipe: Recipe
@@ -28,8 +28,8 @@ class Verdict:
     warnings: list[str] = field(default_factory=list)
 
 
-def reach_verdict(outcome: Outcome, plan: Plan) -> Verdict:
-    race, winner = outcome.race, outcome.winner
+def select(result: SearchResult, plan: Plan) -> Selection:
+    race, winner = result.race, result.winner
     scores, rows = race.scores(winner)
     calibration = calibrate(scores, rows, race.seed)
     for entry, own in _cross_select(race, winner).items():
@@ -43,14 +43,14 @@ def reach_verdict(outcome: Outcome, plan: Plan) -> Verdict:
                 calibration.probabilities[own] = to_probabilities(own_scores[own], None)
     seconds = sum(trial.predict_seconds for trial in winner.trials)
     plan = replace(plan, splits=plan.splits[: len(winner.trials)])
-    return Verdict(
+    return Selection(
         replace(winner.recipe, decoder=finished_decoder(winner.recipe.decoder, winner.trials, rows)),
         winner.trials,
         rows,
         calibration.calibrator if calibration else None,
-        assess_held_out_rows(race.bench.data.classes, plan, rows, scores, calibration, seconds),
-        outcome.leaderboard,
-        outcome.warnings,
+        assess_held_out_rows(race.folds.data.classes, plan, rows, scores, calibration, seconds),
+        result.leaderboard,
+        result.warnings,
     )
 
 

@@ -9,7 +9,7 @@ from manyway.engine.codes.decoders import PLATT_BASED, Decoder
 from manyway.engine.codes.encoders import correctable_errors, smallest_distance
 from manyway.engine.codes.platt import fit_platt
 from manyway.model.report import CodebookReport
-from manyway.model.scorers.pipeline import row_blocks
+from manyway.model.scorers.pipeline import margin_row_blocks
 from manyway.training.data.training_set import TrainingSet
 from manyway.training.validation.splits import Split
 
@@ -22,7 +22,7 @@ class Trial:
 
     outputs: np.ndarray  # class scores, or margins if the decoder has yet to be fitted on them
     rows_right: np.ndarray  # (n_machines,)
-    n_support: int
+    rows_held: int  # by the machines
     fit_seconds: float
     predict_seconds: float
     converged: bool
@@ -31,7 +31,7 @@ class Trial:
 @dataclass(frozen=True)
 class HeldOut:
     labels: np.ndarray
-    weights: np.ndarray  # as in fitting, but 0 if the row's classifier saw no row of its class
+    weights: np.ndarray  # as in fitting, but 0 if the row's fold fitted no row of its class
     parts: np.ndarray  # below N_PARTS; whatever is fitted on these rows judges a part by the other parts
 
     def take(self, rows: np.ndarray | slice) -> "HeldOut":
@@ -63,7 +63,7 @@ def joined_scores(decoder: Decoder, trials: Sequence[Trial], rows: HeldOut) -> n
     for part in np.unique(rows.parts):
         own, others = np.flatnonzero(rows.parts == part), rows.parts != part
         fitted = _with_platt(decoder, outputs[others], rows.take(others))
-        for block in row_blocks(len(own), len(decoder.codebook)):
+        for block in margin_row_blocks(len(own), len(decoder.codebook)):
             scores[own[block]] = fitted.scores(outputs[own[block]])
     return scores
 

@@ -1,16 +1,22 @@
 """Decoders in ONNX. Scores may differ from the engine's by a constant per row, which no output shows."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from manyway.engine.codes.decoders import Decoder
-from manyway.onnx_graph import Tensor, not_exportable
+from manyway.errors import not_exportable
+
+if TYPE_CHECKING:
+    from manyway.onnx_graph import Tensor
 
 _LEAST_PAIRWISE = 1e-7
 
 
-def scores(margins: Tensor, decoder: Decoder) -> Tensor:
+def onnx_scores(margins: Tensor, decoder: Decoder) -> Tensor:
     if decoder.name not in _DECODERS:
         raise not_exportable(
             f"The decoder `{decoder.name}` iterates until it settles, which ONNX export does not cover",

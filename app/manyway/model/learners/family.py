@@ -1,0 +1,155 @@
+"""All that the rest of Manyway may ask of a kind of learner.
+
+`settings` is the part of a spec that configures the learner, with no list left in it. `machines` is what a
+fit gives. The server loads every family, so a family imports its solver only when it fits.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+
+import numpy as np
+from scipy import sparse
+
+from manyway.engine.machines import Machines
+from manyway.engine.problem import Control, Fit, Problem
+from manyway.matrix import Matrix
+from manyway.spec import Method, Scale, Spec
+from manyway.stored import Part
+from manyway.tables.encode.preprocessor import Preprocessor
+from manyway.tables.encode.views import fit_scaled_view
+from manyway.tables.schema.features import Features
+
+if TYPE_CHECKING:
+    from manyway.onnx_graph import Tensor
+
+ViewFitter = Callable[[Features, Scale, np.ndarray], Preprocessor]
+
+# For `auto`. Beyond this, one-vs-one has over ten thousand machines.
+MOST_CLASSES_IN_PAIRS = 150
+
+
+class Explorer(Protocol):
+    """What `auto` lets a family do while it looks for its best settings."""
+
+    def problem(self, family: "Family") -> Problem:
+        """The rows that candidates are fitted on, in the family's view."""
+
+    def attempt(self, methods: Sequence[Method]) -> list[Method]:
+        """Fit and score them. Gives those that there was time for."""
+
+    def best(self, methods: Sequence[Method]) -> Method: ...
+
+    def trails(self, method: Method, leader: Method, standard_errors: float) -> bool: ...
+
+    def is_affordable(self, method: Method) -> bool:
+        """Whether it could be fitted on all training rows."""
+
+    def is_in_reach(self, method: Method) -> bool:
+        """Whether better settings might still make it matter."""
+
+    def climb(
+        self,
+        make: Callable[[float], Method],
+        values: Sequence[float],
+        step: float,
+        limits: tuple[float, float],
+    ) -> None:
+        """Try `values` of a setting, then multiply or divide by `step` while the best stands at an end."""
+
+
+class Family(ABC):
+    settings_types: ClassVar[tuple[type[Spec], ...]]
+    machines_type: ClassVar[type]
+    parts: ClassVar[tuple[Part, ...]]  # the stored form of its machines
+    time_exponent: ClassVar[float] = 1  # a fit's time grows as this power of the rows
+
+    @property
+    def view(self) -> ViewFitter:
+        return fit_scaled_view
+
+    # Fitting
+
+    def resolve(self, settings: Any, problem: Callable[[], Problem]) -> Any:
+        """The settings with their defaults spelled out. `problem` gives all training rows."""
+        return settings
+
+    @abstractmethod
+    def fit_path(
+        self, path: Sequence[Any], codebook: np.ndarray, problem: Problem, control: Control, start: Any
+    ) -> Iterator[tuple[Fit, float]]:
+        """A fit and its seconds for each of `path`: settings that differ only in a rising `C`.
+
+        `start` is the machines of a warm start, or None.
+        """
+
+    def margins_are_log_odds(self, settings: Any) -> bool:
+        return False
+
+    # What `auto` tries: every family explores, and then every family refines.
+
+    @abstractmethod
+    def explore(self, explorer: Explorer) -> None: ...
+
+    def refine(self, explorer: Explorer) -> None:
+        return
+
+    # Costs
+
+    def weights_per_machine(self, settings: Any, n_features: int) -> int:
+        """The numbers that a fit must hold for each machine, whatever the rows."""
+        return 0
+
+    def rows_held(self, machines: Any) -> int:
+        """The training rows that the machines keep, and compare each new row with."""
+        return 0
+
+    # Fitted machines
+
+    @abstractmethod
+    def explanation_method(self, machines: Any) -> str: ...
+
+    @abstractmethod
+    def split_leads(
+        self, machines: Any, rows: Matrix, baseline: np.ndarray, signs: np.ndarray
+    ) -> tuple[np.ndarray, sparse.csr_array]:
+        """A base (n_rows,) and contributions (n_rows, n_features) that add up to Σ signs × margins.
+
+        `signs` is (n_rows, n_machines), and `baseline` is the mean training row.
+        """
+
+    @abstractmethod
+    def parameters(self, machines: Any) -> dict[str, Any]:
+        """Its fields of `Parameters`."""
+
+    @abstractmethod
+    def check(self, machines: Any, n_features: int) -> None:
+        """Raise a ValueError unless the stored arrays fit. Compiled code trusts them unseen."""
+
+    @abstractmethod
+    def to_onnx(self, machines: Any, rows: "Tensor") -> "Tensor":
+        """The margins."""
+
+
+def base_of(machines: Machines, rows: Matrix, baseline: np.ndarray, signs: np.ndarray) -> np.ndarray:
+    """Σ signs × the baseline's margins."""
+    return signs @ machines.margins(_like(rows, baseline[None]))[0]
+
+
+def departures(rows: Matrix, baseline: np.ndarray) -> Matrix:
+    """Each row less the baseline."""
+    return rows - _like(rows, baseline[None].astype(np.float64))[np.zeros(rows.shape[0], np.intp)]
+
+
+def _like(matrix: Matrix, rows: np.ndarray) -> Matrix:
+    return rows if isinstance(matrix, np.ndarray) else sparse.csr_array(rows)
+
+
+def is_wide(problem: Problem) -> bool:
+    """Whether the rows are sparse, with more features than a Hessian can be factored for, as text is."""
+    return not isinstance(problem.features, np.ndarray) and problem.features.shape[1] > 2048
+
+
+def rounded(setting: float) -> float:
+    """To two digits, which read well in a spec."""
+    return float(f"{setting:.2g}")

@@ -1,0 +1,1 @@
+"""Softmax regression, Crammer–Singer, and linear machines for any codebook."""

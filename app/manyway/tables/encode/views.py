@@ -1,0 +1,59 @@
+"""Which encoders a learner's view of a table is made of, and how they are stored.
+
+A view learns from the given rows alone. A row of weight 3 counts as three rows, and one of weight 0 as none.
+"""
+
+import numpy as np
+
+from manyway.spec import Scale
+from manyway.stored import Part
+from manyway.tables.encode.dates import DateWaves, fit_date_waves
+from manyway.tables.encode.encoder import Encoder
+from manyway.tables.encode.numbers import ScaledNumbers, fit_scaled_numbers
+from manyway.tables.encode.one_hot import OneHot, OneHots, fit_one_hots
+from manyway.tables.encode.preprocessor import Preprocessor
+from manyway.tables.encode.scaling import Scaler
+from manyway.tables.encode.text import TfIdf, Vocabulary, fit_tf_idf
+from manyway.tables.schema.features import Features
+
+PARTS = (
+    Part("Preprocessor", Preprocessor, "scale encoders is_sparse dtype"),
+    Part("ScaledNumbers", ScaledNumbers, "names scalers indicated gap_shares"),
+    Part("Scaler", Scaler, "method start offsets scales fills means is_sparse dtype"),
+    Part("OneHots", OneHots, "one_hots"),
+    Part("OneHot", OneHot, "name names slots means"),
+    Part("DateEncoder", DateWaves, "name first_day last_day offset scale has_time has_gaps means"),
+    Part("TextEncoder", TfIdf, "name words pieces"),
+    Part("Vocabulary", Vocabulary, "terms idf"),
+)
+
+# One-hot features go into a sparse matrix if there are more than this, and nine in ten cells would be zero.
+WIDEST_DENSE_ONE_HOT = 500
+
+
+def fit_scaled_view(features: Features, scale: Scale, weights: np.ndarray) -> Preprocessor:
+    """Finite features of like size, for learners that add up features or measure distances."""
+    if not weights.all():
+        features, weights = features.take(np.flatnonzero(weights)), weights[weights > 0]
+    numbers, one_hots = fit_scaled_numbers(features, scale, weights), fit_one_hots(features, weights)
+    encoders: list[Encoder] = [
+        *(encoder for encoder in (numbers, one_hots) if encoder.columns),
+        *(fit_date_waves(name, seconds, weights) for name, seconds in features.dates.items()),
+        *(fit_tf_idf(name, texts, weights) for name, texts in features.texts.items()),
+    ]
+    n_columns = len(numbers.columns) + len(one_hots.columns)
+    mostly_zeros = one_hots.width > max(WIDEST_DENSE_ONE_HOT, 10 * n_columns)
+    return Preprocessor(
+        scale=_resolved(scale, numbers.scalers),
+        encoders=tuple(encoders),
+        is_sparse=mostly_zeros or any(encoder.needs_sparse for encoder in encoders),
+        dtype="float64" if any(scaler.dtype == "float64" for scaler in numbers.scalers) else "float32",
+    )
+
+
+def _resolved(scale: Scale, scalers: tuple[Scaler, ...]) -> Scale:
+    """`auto` stays if no other scale would do the same."""
+    methods = [scaler.method for scaler in scalers]
+    if set(methods) == {"standard"}:
+        return "standard"
+    return "global" if methods == ["global"] else "unit_norm" if methods == ["unit_norm"] else scale
