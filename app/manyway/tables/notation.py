@@ -9,9 +9,10 @@ from typing import Any
 
 import pyarrow as pa
 
+# float64 holds every integer up to this one.
 LARGEST_EXACT_INTEGER = 2**53
 MISSING = frozenset({"", "?", "na", "n/a", "nan", "null", "<na>", "#n/a", "\\n"})
-# These can be real categories, but stand for no number.
+# Missing in a column of numbers or dates. In other columns the added spellings can be real categories.
 NO_NUMBER = MISSING | {"none", "-", "--", "–", "—", ".", "#div/0!", "#value!", "#ref!", "#num!", "#name?"}
 BOOLEANS = {"true": 1.0, "false": 0.0}
 
@@ -27,10 +28,10 @@ _NUMBER_BY_DECIMAL_MARK = {
 
 @dataclass(frozen=True)
 class Notation:
-    decimal: str | None = "."  # settles cells like 1,234; None refuses them
+    decimal: str | None = "."  # decides ambiguous cells like 1,234; None refuses them
     declared_missing: tuple[str, ...] = ()  # the upload's `missing` option
-    missing: tuple[str, ...] = tuple(sorted(MISSING))  # in lower case, as is the next
-    no_number: tuple[str, ...] = tuple(sorted(NO_NUMBER))
+    missing: tuple[str, ...] = tuple(sorted(MISSING))  # in lower case
+    no_number: tuple[str, ...] = tuple(sorted(NO_NUMBER))  # in lower case
     first_short_year: int = 1969  # a two-digit year lies in the century from here, as in POSIX
 
     def number(self, value: Any) -> float:
@@ -54,12 +55,13 @@ class Notation:
             return ""
         if lowered in BOOLEANS:
             return lowered
+        # Up to 15 digits and a mark: float64 keeps that many, so distinct values stay distinct.
         if len(text) < 17 and (self.decimal or ".") in text and _PLAIN_DECIMAL.fullmatch(text):
             return cell_text(float(text.replace(",", ".")))
         return text
 
     def text(self, value: Any) -> str:
-        """Empty for a missing cell."""
+        """The cell as free text; empty if it is missing."""
         text = cell_text(value)
         return "" if text.strip().lower() in self.missing else text
 
@@ -84,7 +86,7 @@ class Notation:
 
     @cached_property
     def usual_no_numbers(self) -> pa.Array:
-        """For Arrow, which matches by case."""
+        """`no_number` in lower and upper case, since Arrow's matching is case-sensitive."""
         return pa.array(sorted({case(word) for word in self.no_number for case in (str, str.upper)}))
 
     @cached_property
@@ -106,7 +108,7 @@ def cell_text(value: Any) -> str:
 
 
 def number_readings(text: str) -> dict[str, float]:
-    """The number that the text spells under each decimal mark that it fits."""
+    """The text's value under each decimal mark that can parse it: "1,234" gives 1234 and 1.234."""
     text = unicodedata.normalize("NFKC", text).strip().lower().replace("−", "-")
     return {
         mark: float(re.sub(rf"[^0-9e+\-{mark}]", "", text).replace(mark, "."))

@@ -1,4 +1,4 @@
-"""The one way from a file to a table, whole or in batches."""
+"""Reading a file of any format as a table, whole or in batches."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -58,8 +58,10 @@ FORMAT_BY_MEDIA_TYPE = {
     "application/x-npz": "npz",
     "application/x-npy": "npy",
 }
+# Rules of thumb: a batch is large enough to hide the cost per call, and small enough to bound memory.
 BATCH_BYTES = 1 << 22
 BATCH_ROWS = 50_000
+# The rows that decide whether a column is checked for look-alike values. A rule of thumb, to keep it cheap.
 CATEGORY_SAMPLE = 200
 
 
@@ -92,7 +94,7 @@ def read_batches(
     limits: Limits,
     expected: Schema | None = None,
 ) -> Iterator[Table]:
-    """The rows of `read_table`, in order. Each warning comes once; a fault, when its batch is reached."""
+    """The rows of `read_table`, in order. Each warning is given once, and errors are raised lazily."""
     first_row, told = 0, set[str]()
     for table in _read(Source(content, options, limits, expected, BATCH_BYTES), filename, media_type, set()):
         for start in range(0, table.n_rows, BATCH_ROWS):
@@ -130,7 +132,7 @@ def _format_of(filename: str, media_type: str) -> str:
 
 
 def _spelling_warnings(table: Table) -> list[str]:
-    """`Red` beside `red` may be a slip or two real categories, which only the user can tell."""
+    """`Red` beside `red` may be a typo or two real categories, which only the user can tell."""
     alike = {name: values for name, column in table.columns.items() if (values := _alike_categories(column))}
     return [
         f"In {name!r}, values that look alike are separate categories: {listed(values, 6)}. "
@@ -140,6 +142,7 @@ def _spelling_warnings(table: Table) -> list[str]:
 
 
 def _alike_categories(column: Any) -> list[str]:
+    """Values that look alike. Columns of numbers, or of mostly distinct values, are not checked."""
     if is_matrix(column) or not pa.types.is_string(column.type):
         return []
     sample = column[:CATEGORY_SAMPLE].unique().drop_null()

@@ -15,6 +15,7 @@ from manyway.tables.notation import LARGEST_EXACT_INTEGER, cell_text, number_rea
 from manyway.tables.table import Column, Table, position_names
 
 LABELS = "labels"
+# Rows with different keys expand to rows × keys cells. A rule of thumb: 160 MB of padding at 8 bytes each.
 MOST_ABSENT_CELLS = 20_000_000
 
 
@@ -54,7 +55,7 @@ def rows_are_objects(rows: Sequence[Any]) -> bool:
 
 
 def packed_numbers(rows: Sequence[Sequence[Any]], width: int) -> np.ndarray | None:
-    """The rows as a float64 matrix if each is exactly `width` plain numbers."""
+    """(n_rows, width) float64, or None unless each row is exactly `width` plain numbers."""
     try:
         packed = b"".join(starmap(struct.Struct(f"{width}d").pack, rows))
     except (struct.error, TypeError, OverflowError):
@@ -73,7 +74,7 @@ def column_of_values(values: Sequence[Any], name: str, first_row: int = 0) -> Co
 
 
 def _unmistakable_text(value: Any) -> str:
-    """A number stays itself under either decimal mark: 1.125 could be read as 1125, but 1.1250 cannot."""
+    """Text that parses alike under both decimal marks: 1.125 could be read as 1125, but 1.1250 cannot."""
     text = cell_text(value)
     return text + "0" if isinstance(value, float) and len(set(number_readings(text).values())) > 1 else text
 

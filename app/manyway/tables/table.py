@@ -13,6 +13,7 @@ from manyway.matrix import Matrix
 from manyway.settings import Limits
 from manyway.tables.notation import Notation
 
+# (n_rows,) cells, or an (n_rows, width) matrix, dense or CSR.
 Column: TypeAlias = pa.ChunkedArray | Matrix
 
 _USUAL_NOTATION = Notation()
@@ -26,7 +27,7 @@ class Table:
     notation: Notation = _USUAL_NOTATION
     typed: bool = True  # whether the format tells the text "1" from the number 1
     first_row: int = 0  # how many rows of the file come before these; messages add it to row numbers
-    decimal_assumed: bool = True  # neither an option nor the cells told the decimal mark
+    decimal_assumed: bool = True  # the decimal mark is a default: no option or cell decided it
     categories: frozenset[str] = frozenset()  # the columns that the file declares to be categories
     index: frozenset[str] = frozenset()  # those that it declares to be a data frame's index
 

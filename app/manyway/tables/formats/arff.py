@@ -15,9 +15,9 @@ from manyway.tables.formats.source import Source
 from manyway.tables.rows import table_from_lists
 from manyway.tables.table import Table
 
-# Sparse files with more attributes than this hold word counts or the like, and stay a matrix.
+# A rule of thumb: sparse files with more attributes hold word counts or the like, and stay a matrix.
 MOST_SPARSE_COLUMNS = 1000
-BYTES_PER_CELL = 8
+BYTES_PER_CELL = 8  # a float64, or a pointer in a Python list
 _ATTRIBUTE = r"""(?im)^[ \t]*@attribute[ \t]+('[^'\n]*'|"[^"\n]*"|[^\s{]+)[ \t]*"""
 
 
@@ -42,7 +42,7 @@ def read_arff(source: Source) -> Iterator[Table]:
 
 
 def _readable(header: str) -> str:
-    """The library knows no dates, and would cut the fraction off a value declared an integer."""
+    """Rewrite types for the `arff` package, which rejects dates and truncates fractions in integers."""
     header = re.sub(rf"{_ATTRIBUTE} date\b.*", r"@attribute \1 string", header)
     header = re.sub(rf"{_ATTRIBUTE} (integer|real|numeric)\b.*", r"@attribute \1 numeric", header)
     return header.replace("\t", " ")

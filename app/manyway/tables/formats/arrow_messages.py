@@ -67,6 +67,7 @@ def _integer(data: bytes, position: int) -> int:
 
 def _child(data: bytes, table: int, field: int) -> int:
     """Where the table or vector in a field begins; 0 if the field is not set."""
+    # A table starts with the distance back to its vtable: two 16-bit sizes, then an offset for each field.
     layout = table - _integer(data, table)
     slot = 4 + 2 * field
     if slot >= struct.unpack_from("<H", data, layout)[0]:

@@ -1,4 +1,4 @@
-"""Parquet and Arrow, whose many types become a table's few: text, numbers, booleans and matrices."""
+"""Parquet and Arrow. Their types are converted to text, numbers, booleans and matrices."""
 
 import struct
 from collections import Counter
@@ -13,9 +13,11 @@ from pyarrow import parquet, types
 from manyway.errors import InvalidInput
 from manyway.tables.formats.arrow_messages import open_batches
 from manyway.tables.formats.declarations import Declarations, arrow_declarations, parquet_declarations
+from manyway.tables.formats.periods import periods_as_timestamps
 from manyway.tables.formats.source import Source
 from manyway.tables.table import Column, Table, listed
 
+# Bytes per value of Parquet's physical types; for BYTE_ARRAY, only the length prefix.
 PARQUET_VALUE_BYTES = {"INT64": 8, "DOUBLE": 8, "INT96": 12, "FLOAT": 4, "BYTE_ARRAY": 4}
 PANDAS_INDEX = "__index_level_"
 _DAMAGE = (pa.ArrowException, EOFError, OSError, OverflowError, TypeError, ValueError, struct.error)
@@ -97,7 +99,7 @@ def _gather(batches: Iterable[pa.RecordBatch], piece_bytes: int | None) -> Itera
 def _tables(
     pieces: Iterable[pa.Table], source: Source, declared: Declarations | None = None
 ) -> Iterator[Table]:
-    """Without `declared`, the pieces' own schema tells what is declared."""
+    """Convert each Arrow table. `declared` defaults to the declarations in the Arrow schema."""
     size = 0
     for piece in pieces:
         piece.validate(full=True)
@@ -109,14 +111,17 @@ def _tables(
         size += sum(_decoded_size(chunk) for column in kept.values() for chunk in column.chunks)
         source.check_size(size)
         if kept and piece.num_rows:
-            columns = {name: _plain(column, name) for name, column in kept.items()}
+            columns = {
+                name: _plain(periods_as_timestamps(column, piece.field(name)), name)
+                for name, column in kept.items()
+            }
             categories, index = declared = declared or arrow_declarations(piece.schema)
             target = "y" if columns.keys() == {"X", "y"} else None
             yield Table(columns, default_target=target, categories=categories, index=index)
 
 
 def _decoded_size(array: pa.Array) -> int:
-    """The bytes that values stored once will take when written out in every row."""
+    """The bytes that a dictionary or string-view array takes once it is expanded."""
     if isinstance(array, pa.ExtensionArray):
         return _decoded_size(array.storage)
     if not types.is_dictionary(array.type):
@@ -128,6 +133,7 @@ def _decoded_size(array: pa.Array) -> int:
 
 def _text_lengths(array: pa.Array) -> np.ndarray:
     if _is_view(array.type) and len(array):
+        # A view is four 32-bit words, of which the first is the length.
         views = np.frombuffer(array.buffers()[1], np.uint32, 4 * (array.offset + len(array)))
         return views[4 * array.offset :: 4] * array.is_valid().to_numpy(zero_copy_only=False)
     return pc.binary_length(array).fill_null(0).to_numpy() if len(array) else np.zeros(0, np.int32)
@@ -178,6 +184,7 @@ def _decode(chunk: pa.DictionaryArray, name: str) -> pa.Array:
 
 
 def _timestamps(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """As ISO text, without a zero fraction or a local time of midnight."""
     text = column.cast(pa.string())
     if column.type.tz not in (None, "UTC"):
         # Local time can carry a far date out of the years 1 to 9999, and old zones have offsets in
@@ -192,7 +199,7 @@ def _timestamps(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _decimals(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """By way of text, which rounds as a CSV would. Whole numbers too long for int64 keep their digits."""
+    """Cast through text, so that values round as in a CSV. Integers too long for int64 stay text."""
     text = column.cast(pa.string())
     with suppress(pa.ArrowInvalid):
         return text.cast(pa.float64() if column.type.scale else pa.int64())
@@ -200,6 +207,7 @@ def _decimals(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _matrix(column: pa.ChunkedArray, name: str) -> np.ndarray:
+    """Equally long lists as an (n_rows, length) matrix."""
     lengths = pc.list_value_length(column).fill_null(0).to_numpy()
     if not lengths[0] or (lengths != lengths[0]).any():
         raise InvalidInput(

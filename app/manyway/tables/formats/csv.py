@@ -17,7 +17,9 @@ from manyway.tables.formats.source import Source, whole_records
 from manyway.tables.notation import Notation
 from manyway.tables.table import Table, check_shape, listed, position_names
 
+# Arrow needs a row to fit in a block. Rules of thumb: 4 MiB, or in a wide table this much for each column.
 BLOCK_BYTES = 1 << 22
+BLOCK_BYTES_PER_COLUMN = 2000
 
 
 def read_csv(source: Source) -> Iterator[Table]:
@@ -28,10 +30,10 @@ def read_csv(source: Source) -> Iterator[Table]:
 
 
 def read_delimited(head: str, rest: Iterator[str], layout: Layout, source: Source) -> Iterator[Table]:
-    """A table for each piece of the text, which begins with `head`."""
+    """A table for each chunk of text: `head` is the first chunk, and `rest` gives the others."""
     check_shape(0, layout.width, source.limits)
     is_scored = source.expected is not None
-    # With one column, an empty line is a row with an empty cell, and is owed a prediction.
+    # With one column, an empty line is a row with an empty cell, and must get a prediction.
     keep_lines = is_scored and layout.width == 1
     line = head.count("\n", 0, layout.start) + 1
     held: list[pa.Table] = []
@@ -91,7 +93,7 @@ def _read_cells(text: str, layout: Layout, line: int, keep_lines: bool) -> pa.Ta
     ragged: list[Any] = []
     uneven_gaps: list[str] = []
 
-    def judge(row: Any) -> str:
+    def on_invalid_row(row: Any) -> str:
         if row.text.strip(f' \t"{layout.separator}'):
             ragged.append(row)
             return "error"
@@ -102,12 +104,14 @@ def _read_cells(text: str, layout: Layout, line: int, keep_lines: bool) -> pa.Ta
     try:
         cells = arrow_csv.read_csv(
             pa.BufferReader(body.encode(errors="replace") or b"\n"),
-            arrow_csv.ReadOptions(column_names=names, block_size=max(BLOCK_BYTES, 2000 * layout.width)),
+            arrow_csv.ReadOptions(
+                column_names=names, block_size=max(BLOCK_BYTES, BLOCK_BYTES_PER_COLUMN * layout.width)
+            ),
             arrow_csv.ParseOptions(
                 delimiter=layout.separator,
                 newlines_in_values='"' in body,
                 ignore_empty_lines=not (keep_lines and body),
-                invalid_row_handler=judge,
+                invalid_row_handler=on_invalid_row,
             ),
             arrow_csv.ConvertOptions(
                 check_utf8=False,
@@ -188,7 +192,7 @@ def _trim(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _may_hold_spaces(cells: pa.Array) -> bool:
-    """As signed bytes, white space and all that is not ASCII are at most a space."""
+    """A quick filter: as int8, ASCII white space and all non-ASCII bytes are at most 32."""
     return bool(np.frombuffer(cells.buffers()[2] or b"", np.int8).min(initial=127) <= ord(" "))
 
 
@@ -203,7 +207,7 @@ def _filled_rows(cells: pa.Table) -> np.ndarray:
 
 
 def _without_empty_rows(table: Table, filled: np.ndarray) -> Table:
-    """The warning is repeated when the dataset is scored, whose answers then skip these rows."""
+    """Drop empty rows with a warning, since predictions for this dataset will not line up with the file."""
     warning = f"Skipped {table.n_rows - len(filled)} empty row(s) inside the table."
     return replace(table.take(filled), warnings=(*table.warnings, warning))
 
@@ -257,7 +261,7 @@ def _without_total(table: Table, source: Source) -> Table:
 
 
 def _ends_in_total(table: Table) -> bool:
-    """Whether the last row is like `Total,,812,`: a word that its column has nowhere else, and gaps."""
+    """Whether the last row is like `Total,,812,`: a word that is unique in its column, and empty cells."""
     columns = list(table.columns.values())
     word = columns[0][-1].as_py() or ""
     if word.lower().rstrip(":") not in ("total", "totals", "grand total", "sum") or table.n_rows < 3:

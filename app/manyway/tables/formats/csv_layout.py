@@ -1,4 +1,4 @@
-"""Where the table stands in a delimited file and how it is written, judged from the first lines."""
+"""Sniffing a delimited file's separator, title lines, header and decimal mark from its first lines."""
 
 import csv
 import io
@@ -15,10 +15,12 @@ from manyway.tables.schema.alignment import loose_name
 from manyway.tables.table import listed, position_names
 
 SEPARATORS = "\t;,|"
+# Rules of thumb: a sample that shows the layout, and costs the same however large the file is.
 SAMPLE_ROWS = 200
 SAMPLE_CHARACTERS = 1 << 16
 SAMPLE_COLUMNS = 40
-MOST_TITLE_ROWS = 20
+MOST_TITLE_ROWS = 20  # a longer run of nearly empty lines is taken for data
+ROWS_TO_RECUR = 20  # in more rows than this, a common category can be expected to occur again
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class Layout:
 @dataclass(frozen=True)
 class _Record:
     cells: list[str]
-    end: int
+    end: int  # the offset of the character after the record
 
     @property
     def filled(self) -> int:
@@ -81,7 +83,7 @@ def find_layout(text: str, source: Source, separator: str | None = None) -> Layo
 def is_model_input(row: dict[str, str], source: Source) -> bool:
     """Whether the file is being scored by a model that can read the row.
 
-    Such a row is owed an answer, however much it looks like a total or like units.
+    Such a row must get a prediction, however much it looks like a total or like units.
     """
     if source.expected is None:
         return False
@@ -118,7 +120,7 @@ def _usual_width(records: list[_Record]) -> int:
 
 
 def _find_separator(head: str) -> str:
-    """The one that cuts most lines into the same number of cells. Commas lose ties: they can be decimal."""
+    """The separator that gives the most lines of equal width. Commas lose ties: they can be decimal."""
 
     def regularity(separator: str) -> float:
         records = [record for record in _records(head, 0, separator) if record.filled]
@@ -136,7 +138,7 @@ def _find_separator(head: str) -> str:
 
 
 def _count_titles(records: list[_Record], width: int, source: Source) -> int:
-    """Leading lines with a cell or two, above a row that is much fuller."""
+    """The number of title lines: leading lines with a cell or two, above a much fuller row."""
     fullest = max(record.filled for record in records)
 
     def is_title(record: _Record) -> bool:
@@ -147,7 +149,7 @@ def _count_titles(records: list[_Record], width: int, source: Source) -> int:
     count = next((index for index, record in enumerate(records) if not is_title(record)), 0)
     if count == 0 or count > MOST_TITLE_ROWS:
         return 0
-    # Without a header below them, full-width lines are data with many gaps.
+    # Without a header below them, full-width lines are data with many missing cells.
     if source.options.header is not False and _guess_header(records[count:], source)[0]:
         return count
     return next(index for index, record in enumerate(records) if index == count or len(record.cells) == width)
@@ -169,13 +171,14 @@ def _sample_columns(rows: list[list[str]], width: int) -> dict[int, list[str]]:
 
 
 def _guess_header(records: list[_Record], source: Source) -> tuple[bool, bool]:
-    """Whether the first record names the columns, and whether it is a header beyond doubt."""
+    """Whether the first record is a header, and whether that guess is certain."""
     first = records[0].cells
     if source.expected:
         known = set(map(loose_name, source.expected.table_names))
         matches = [cell for cell in first if loose_name(cell) in known]
         if 2 * len(matches) > len(first) or (len(matches) > 1 and not any(map(_is_number, matches))):
             return True, True
+    # A word above a numeric column suggests a header. A cell that recurs in its column suggests data.
     words_over_numbers, numbers_over_numbers, recurs = 0, 0, []
     for position, cells in _sample_columns([record.cells for record in records[1:]], len(first)).items():
         if not cells or first[position].lower() in NO_NUMBER:
@@ -193,7 +196,7 @@ def _guess_header(records: list[_Record], source: Source) -> tuple[bool, bool]:
         return not source.expected and not any(map(_is_number, first)), False
     if len(first) > 2 and first[:-1] == [str(position) for position in range(len(first) - 1)]:
         return True, False  # what a data frame without names writes
-    if recurs and (len(records) > 20 or not numbers_over_numbers):
+    if recurs and (len(records) > ROWS_TO_RECUR or not numbers_over_numbers):
         return not any(recurs), False
     return words_over_numbers > 0 or not numbers_over_numbers, False
 
@@ -213,7 +216,7 @@ def _starts_with_units(records: list[_Record], source: Source) -> bool:
 
 
 def find_decimal(rows: list[list[str]], separator: str) -> tuple[str | None, bool]:
-    """The mark that cells with only one reading use, and whether it is assumed for lack of such cells."""
+    """The decimal mark of the unambiguous cells (None if unclear), and whether it is only a default."""
     marks: set[str] = set()
     has_commas = any("," in "".join(row) for row in rows)
     if separator != "," or has_commas:

@@ -25,7 +25,7 @@ def arrow_declarations(schema: pa.Schema) -> Declarations:
 
 
 def parquet_declarations(metadata: parquet.FileMetaData) -> Declarations:
-    """Parquet's own dictionaries are mere compression. The writer's types are in the file's notes."""
+    """Parquet's own dictionaries are mere compression. The writer's types are in the key-value metadata."""
     notes = metadata.metadata or {}
     stored = notes.get(b"ARROW:schema")
     schema = pa.ipc.read_schema(pa.py_buffer(b64decode(stored))) if stored else pa.schema([])

@@ -1,4 +1,4 @@
-"""The rows of a JSON or JSON Lines file, read for a model as the same rows are read inline."""
+"""Rows of JSON and JSON Lines files. For prediction, keys are matched as they are in a request's rows."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -20,12 +20,12 @@ def table_of_json_rows(
     if expected is None or not rows_are_objects(rows):
         return table_from_rows(rows, labels, first_row)
     needed = _needed(expected)
-    # Each row may spell its keys in its own way, but few ways occur.
+    # Rows may spell their keys differently, so names are matched once for each distinct tuple of keys.
     matches = {
         keys: match_names(needed, keys, expected.table_names) for keys in dict.fromkeys(map(tuple, rows))
     }
     if any(name != key for found in matches.values() for name, key in found.items()):
-        # The row's own keys stay, for `keep`.
+        # The row's own keys stay, since the `keep` option may name them.
         rows = [row | {name: row[key] for name, key in matches[tuple(row)].items()} for row in rows]
     if any(matches.values()):  # otherwise the other keys may hold the model's matrix
         for name in {key for keys in matches for key in keys}.difference(needed):
@@ -50,7 +50,7 @@ def _needed(expected: Schema) -> list[str]:
 
 
 def _nested_as_text(rows: Sequence[dict[str, Any]], name: str) -> Sequence[dict[str, Any]]:
-    """What the model does not read is no reason to refuse a row."""
+    """Turn lists and objects in an unused column into JSON text, so that they cause no error."""
     if not {type(row.get(name)) for row in rows} & {list, dict}:
         return rows
     return [
@@ -60,7 +60,7 @@ def _nested_as_text(rows: Sequence[dict[str, Any]], name: str) -> Sequence[dict[
 
 
 def _misspellings(matches: dict[tuple[str, ...], dict[str, str]], expected: Schema) -> tuple[str, ...]:
-    """Writers leave out the keys of missing values. But a key that comes in its place may be a slip."""
+    """Warn of rows that lack a needed key and have an unknown one, which may be a typo for it."""
     needed = set(_needed(expected))
     complete = [keys for keys, found in matches.items() if len(found) == len(needed)]
     usual = set(expected.table_names).union(*complete)

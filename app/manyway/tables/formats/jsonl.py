@@ -14,6 +14,7 @@ from manyway.tables.formats.source import Source, whole_records
 from manyway.tables.rows import rows_are_objects, table_from_rows
 from manyway.tables.table import Table
 
+# How much is parsed in Python to find the keys and types. A rule of thumb: a wrong guess only costs time.
 SAMPLE_BYTES = 1 << 16
 
 

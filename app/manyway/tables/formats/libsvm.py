@@ -12,13 +12,14 @@ from manyway.errors import InvalidInput
 from manyway.tables.formats.source import Source
 from manyway.tables.table import Column, Table, listed
 
+# A rule of thumb: one stray index sets the width, and at this width a float64 weight vector is 128 MiB.
 MOST_FEATURES = 1 << 24
 _ENTRY = r"^\d{1,18}:[+-]?((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|(?i:nan|inf))$"
 
 
 @dataclass(frozen=True)
 class _Words:
-    """Pieces of text, each with its line from 0."""
+    """Tokens and their line numbers from 0, both of shape (n_tokens,)."""
 
     texts: pa.Array
     lines: np.ndarray
@@ -58,7 +59,7 @@ def _split(lines: pa.Array) -> _Words:
 
 
 def _row_lines(lines: pa.Array, words: _Words, labelled: bool) -> np.ndarray:
-    """Without labels, an empty line is a row of zeros."""
+    """The (n_rows,) numbers of the lines that are rows. Without labels, an empty line is a row of zeros."""
     is_row = np.zeros(len(lines), bool)
     if not labelled:
         is_row |= ~pc.match_substring(lines, "#").to_numpy(zero_copy_only=False)

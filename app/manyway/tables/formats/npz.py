@@ -29,7 +29,7 @@ class _Header(NamedTuple):
         return math.prod(self.shape) * max(self.dtype.itemsize, 1)
 
     def array(self, data: bytes, start: int = 0) -> np.ndarray:
-        """Without a copy."""
+        """The array as a view of `data`."""
         cells = np.frombuffer(data, self.dtype, math.prod(self.shape), start)
         return cells.reshape(self.shape, order="F" if self.by_column else "C")
 
@@ -68,7 +68,7 @@ def _is_number_matrix(array: np.ndarray) -> bool:
 
 
 def _read_header(file: IO[bytes], name: str) -> _Header:
-    """Judge an array by its header, before any of it is read."""
+    """Read an array's shape and dtype, and refuse unsupported ones before any data is loaded."""
     first_version = npy.read_magic(file) == (1, 0)
     shape, by_column, dtype = (npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0)(
         file

@@ -25,6 +25,7 @@ FORMAT_BY_MAGIC = {
     b"\x93NUMPY": "npy",
 }
 OLD_WORKBOOK_MAGIC = b"\xd0\xcf\x11\xe0"
+# The size limit is checked after each chunk of this size. A rule of thumb: small beside that limit.
 UNPACK_BYTES = 1 << 20
 
 
@@ -58,7 +59,7 @@ class Source:
         return "".join(self.texts())
 
     def texts(self) -> Iterator[str]:
-        """At least one piece, and no small one at the end."""
+        """The decoded text in one or more chunks. A short last chunk is joined to the one before it."""
         encoding = self.options.encoding or "utf-8"
         decoder = _decoder(encoding)
         for position, (piece, is_last) in enumerate(self._pieces()):
@@ -110,7 +111,7 @@ class Source:
 def whole_records(
     first: str, rest: Iterator[str], end_of: Callable[[str], int]
 ) -> Iterator[tuple[str, bool]]:
-    """Cut pieces of text anew where `end_of` says that a record ends, and tell which is the last."""
+    """Yield (chunk, is_last), split so that no record spans chunks. `end_of` finds the last record's end."""
     held = first
     for piece in rest:
         if end := end_of(held):

@@ -1,4 +1,4 @@
-"""Excel workbooks. A sheet is spelt out as CSV, so that both follow one set of rules."""
+"""Excel workbooks. A sheet is converted to CSV text, so that both follow one set of rules."""
 
 import csv
 import io
@@ -61,6 +61,7 @@ def _choose_sheet(workbook: CalamineWorkbook, wanted: str | None) -> tuple[Calam
             "no_rows", "The workbook's sheets are empty; name a hidden one in the `sheet` option."
         )
     largest, *others = filled
+    # A rule of thumb: a sheet over half as wide as the largest may be data too, and a narrower one is notes.
     if any(sheet.height > 1 and 2 * sheet.width > largest.width for sheet in others):
         names = listed([sheet.name for sheet in filled], 10)
         raise InvalidInput("several_sheets", f"The sheets {names} hold data; name one in the `sheet` option.")
@@ -79,7 +80,7 @@ def _sheet_name(names: list[str], wanted: str) -> str:
 
 
 def _rows(sheet: CalamineSheet) -> list[list[Any]]:
-    """A cell merged down a column holds for each of its rows."""
+    """The sheet's rows, with a vertically merged cell's value copied into each row that it spans."""
     rows: list[list[Any]] = sheet.to_python()
     first_row, first_column = sheet.start or (0, 0)
     for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():

@@ -10,6 +10,7 @@ from zipfile import ZipFile
 from manyway.errors import TooLarge
 from manyway.tables.formats.source import UNPACK_BYTES, Source
 
+# An estimate of the parser's memory for each cell of the rectangle, filled or not.
 BYTES_PER_CELL = 32
 _CELL = rb"<(?:\w++:)?c"
 _PLACE = rb"""\sr\s*+=\s*+["']"""

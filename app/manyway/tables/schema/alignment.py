@@ -13,6 +13,7 @@ from manyway.errors import InvalidInput
 from manyway.tables.schema.cells import column_numbers, plain_numbers
 from manyway.tables.table import Column, Table, listed
 
+# Rows. A rule of thumb: in longer columns the fixed cost of a call into Arrow no longer matters.
 _SHORT_COLUMN = 20_000
 
 
@@ -67,7 +68,7 @@ def split_matrix(matrix: Any, widths: Mapping[str, int], matrices: Collection[st
 
 
 def fit_width(matrix: sparse.csr_array, width: int) -> tuple[sparse.csr_array, list[str]]:
-    """A sparse file's width is only its highest index, so it says nothing against the model's."""
+    """Pad or cut to (n_rows, width), since a sparse file's width is only the highest index that it uses."""
     if matrix.shape[1] <= width:
         return sparse.csr_array((matrix.data, matrix.indices, matrix.indptr), (matrix.shape[0], width)), []
     kept = matrix[:, :width]
@@ -78,6 +79,7 @@ def fit_width(matrix: sparse.csr_array, width: int) -> tuple[sparse.csr_array, l
 
 
 def join_columns(table: Table, names: Sequence[str]) -> np.ndarray:
+    """The named columns as (n_rows, len(names)) float64."""
     columns = [table.cells(name) for name in names]
     # Short columns are read as one long one, since each call into Arrow costs as much as 500 cells.
     if table.n_rows < _SHORT_COLUMN and all(column.type == columns[0].type for column in columns):
@@ -89,6 +91,7 @@ def join_columns(table: Table, names: Sequence[str]) -> np.ndarray:
 
 
 def side_by_side(blocks: Sequence[Any]) -> Any:
+    """Stack (n_rows, width) blocks horizontally. The result is sparse if any block is."""
     if len(blocks) == 1:
         return blocks[0]
     if any(map(sparse.issparse, blocks)):

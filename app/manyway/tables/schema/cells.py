@@ -1,4 +1,4 @@
-"""Reading whole columns of cells. A rule is applied to a column's distinct values, unless Arrow has it."""
+"""Parsing whole columns: by Arrow where it can, and otherwise in Python, once for each distinct value."""
 
 import unicodedata
 from collections import Counter
@@ -15,6 +15,8 @@ from manyway.tables.notation import Notation, cell_text, number_readings
 from manyway.tables.table import Table, listed
 
 _USUAL = Notation()
+# Arrow is slow to fail on a long column, so a cast is first tried on this many rows. A rule of thumb.
+TRIAL_CAST_ROWS = 200
 
 
 def not_a_number(value: Any, column: str, row: int) -> InvalidInput:
@@ -31,7 +33,7 @@ def not_a_number(value: Any, column: str, row: int) -> InvalidInput:
 
 
 def look_alike(values: Sequence[Any]) -> list[Any]:
-    """Those values that differ from another only as `loose_key` overlooks."""
+    """The values that share their `loose_key` with another value."""
     spellings = Counter(map(loose_key, values))
     return [value for value in values if spellings[loose_key(value)] > 1]
 
@@ -43,7 +45,7 @@ def loose_key(value: Any) -> str:
 
 
 def distinct_cells(column: pa.ChunkedArray) -> tuple[list[Any], np.ndarray]:
-    """The distinct values, and each row's position among them."""
+    """The distinct values, and each row's index into them, of shape (n_rows,)."""
     encoded = pc.dictionary_encode(column, null_encoding="encode").combine_chunks()
     values = encoded.dictionary
     if pa.types.is_float32(values.type):
@@ -52,7 +54,7 @@ def distinct_cells(column: pa.ChunkedArray) -> tuple[list[Any], np.ndarray]:
 
 
 def plain_numbers(column: pa.ChunkedArray, notation: Notation) -> np.ndarray | None:
-    """The column as float64 if Arrow alone can read it, as it can most columns of numbers."""
+    """The fast path: (n_rows,) float64 if Arrow can cast the column, and otherwise None."""
     if not pa.types.is_string(column.type):
         return column.cast(pa.float64(), safe=False).to_numpy()
     if notation.decimal != ".":
@@ -67,13 +69,13 @@ def plain_numbers(column: pa.ChunkedArray, notation: Notation) -> np.ndarray | N
 
 def _cast_to_numbers(column: pa.ChunkedArray) -> np.ndarray | None:
     with suppress(pa.ArrowInvalid):
-        column[:200].cast(pa.float64())  # Arrow is slow to fail on a long column
+        column[:TRIAL_CAST_ROWS].cast(pa.float64())
         return column.cast(pa.float64()).to_numpy()
     return None
 
 
 def column_numbers(table: Table, name: str) -> np.ndarray:
-    """The column as float64, with NaN for missing cells."""
+    """(n_rows,) float64, with NaN for missing cells."""
     column, notation = table.cells(name), table.notation
     numbers = plain_numbers(column, notation)
     if numbers is None:

@@ -17,7 +17,7 @@ from manyway.tables.schema.cells import distinct_cells, not_a_number
 from manyway.tables.schema.words import USUAL_TOKENIZER, Corpus, Texts, Tokenizer
 from manyway.tables.table import Table, is_matrix
 
-UNSEEN = -1
+UNSEEN = -1  # the code of a category that did not occur in training
 
 
 @dataclass(frozen=True)
@@ -67,6 +67,7 @@ class CategoryColumn:
         return {level: code for code, level in enumerate(self.levels)}
 
     def read(self, table: Table) -> tuple[np.ndarray, list[str]]:
+        """The (n_rows,) int32 codes, and the unseen categories."""
         values, positions = distinct_cells(table.cells(self.name))
         codes, unseen = self.read_values(values, table.notation)
         return np.array(codes, np.int32)[positions], unseen
@@ -93,7 +94,7 @@ class TextColumn:
 
 
 def read_number_rows(rows: Sequence[Sequence[Any]], names: Sequence[str], notation: Notation) -> np.ndarray:
-    """Rows of JSON values, one for each name, as float64 with NaN for missing cells."""
+    """Rows of JSON values as (n_rows, len(names)) float64, with NaN for missing cells."""
     numbers = packed_numbers(rows, len(names))
     if numbers is None:
         numbers = np.array([[notation.number(value) for value in row] for row in rows])
@@ -109,6 +110,7 @@ def refuse_infinity(matrix: Matrix, names: Callable[[], Sequence[str]], first_ro
 
 
 def first_infinity(matrix: Matrix) -> tuple[int, int] | None:
+    """The row and column of an infinite value, if there is one."""
     values = matrix if isinstance(matrix, np.ndarray) else matrix.data
     # A finite sum of squares is the quickest proof that there is none.
     if values.dtype.kind != "f" or math.isfinite(np.vdot(values, values)) or not np.isinf(values).any():

@@ -15,13 +15,14 @@ import pyarrow.compute as pc
 
 from manyway.errors import InvalidInput
 from manyway.tables.notation import Notation, cell_text
-from manyway.tables.schema.cells import distinct_cells
+from manyway.tables.schema.cells import TRIAL_CAST_ROWS, distinct_cells
 from manyway.tables.table import Table, listed
 
 DAY = 86_400
 DAY_FIRST, MONTH_FIRST = "day/month/year", "month/day/year"
 UNSETTLED = "its dates could be day/month or month/day (write them as 2024-12-31)"
 
+_LONGEST_DATE = 60  # characters; a rule of thumb with room for a weekday, a month's name, a time and a zone
 _USUAL = Notation()
 _EPOCH = date(1970, 1, 1).toordinal()
 _MONTH_NAMES = "january february march april may june july august september october november december"
@@ -52,7 +53,7 @@ class DateColumn:
     order: str | None  # how to read 03/04/2024, if the training column tells
 
     def read(self, table: Table) -> np.ndarray:
-        """Float64, with NaN for missing cells."""
+        """(n_rows,) float64 seconds, with NaN for missing cells."""
         column = table.cells(self.name)
         seconds = _arrow_seconds(column)
         if seconds is None:
@@ -81,7 +82,7 @@ class DateColumn:
 
 
 def date_column(table: Table, name: str) -> DateColumn | None:
-    """None if the order of day and month matters, and no cell settles it."""
+    """None if the order of day and month matters, and no cell shows which it is."""
     column = table.cells(name)
     if _arrow_seconds(column) is not None:
         return DateColumn(name, None)
@@ -93,6 +94,7 @@ def date_column(table: Table, name: str) -> DateColumn | None:
 
 
 def _order_of(days: Iterable[str]) -> str | None:
+    """The majority order among the dates that are valid in only one order."""
     readings = {day: _day_readings(day) for day in days}
     votes = [order for found in readings.values() if len(found) == 1 for order in found]
     if votes:
@@ -110,7 +112,7 @@ def parse_date(value: Any, order: str | None, notation: Notation = _USUAL) -> fl
     text = " ".join(cell_text(value).lower().split())
     if text in notation.no_number or text == "nat":
         return math.nan
-    if len(text) > 60:
+    if len(text) > _LONGEST_DATE:
         return math.inf
     time = _TIME.search(text)
     readings = _day_readings(text[: time.start()] if time else text, notation.first_short_year)
@@ -132,7 +134,7 @@ def _time_of_day(
 
 @lru_cache(maxsize=1 << 14)
 def _day_readings(text: str, first_short_year: int = _USUAL.first_short_year) -> dict[str, int]:
-    """The day since 1970 that the text spells, under each order that it fits."""
+    """The date in days since 1970, for each day/month order in which the text is valid."""
     text = _WEEKDAY.sub("", text)
     spellings = {}
     if match := _EITHER_ORDER.fullmatch(text):
@@ -155,14 +157,14 @@ def is_date_type(kind: pa.DataType) -> bool:
 
 
 def _arrow_seconds(column: pa.ChunkedArray) -> np.ndarray | None:
-    """The column in seconds if Arrow alone can read it, as it can its own dates and most ISO ones."""
+    """The fast path: (n_rows,) seconds for Arrow's date types and most ISO text, and otherwise None."""
     if pa.types.is_string(column.type):
         column = pc.if_else(pc.equal(column, ""), None, column)
     elif not is_date_type(column.type):
         return None
     for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
         with suppress(pa.ArrowInvalid):
-            column[:200].cast(kind, safe=False)  # Arrow is slow to fail on a long column
+            column[:TRIAL_CAST_ROWS].cast(kind, safe=False)
             instants = column.cast(kind, safe=False).to_numpy().astype("datetime64[s]")
             return (instants - np.datetime64(0, "s")) / np.timedelta64(1, "s")
     return None

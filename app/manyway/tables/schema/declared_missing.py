@@ -1,4 +1,4 @@
-"""Emptying the cells that a user calls missing, such as "unknown" or −999."""
+"""Replacing with null or NaN the values in the `missing` option, such as "unknown" or −999."""
 
 from collections.abc import Sequence
 from dataclasses import replace

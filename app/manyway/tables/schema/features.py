@@ -1,4 +1,4 @@
-"""A table's cells, parsed once. Nothing here is learned from the rows, so folds can share it."""
+"""A table's cells, parsed once. Nothing is fitted here, so cross-validation folds can share them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -18,8 +18,8 @@ class Features:
     number_names: Sequence[str]
     categories: Sequence[CategoryColumn]
     unseen: Mapping[str, list[str]]  # by column, the categories that are not among its levels
-    matrix_widths: Sequence[int] = ()  # of the matrices with which `numbers` begins
-    dates: Mapping[str, np.ndarray] = field(default_factory=dict)  # by column: seconds since 1970, or NaN
+    matrix_widths: Sequence[int] = ()  # widths of the matrix columns, which come first in `numbers`
+    dates: Mapping[str, np.ndarray] = field(default_factory=dict)  # (n_rows,) each: Unix seconds, or NaN
     texts: Mapping[str, Texts] = field(default_factory=dict)
     warnings: Sequence[str] = ()
 
@@ -37,7 +37,7 @@ class Features:
         )
 
     def row_hashes(self) -> np.ndarray:
-        """Equal for equal rows, whatever their format, dtype or sparsity."""
+        """(n_rows,) uint64, equal for equal rows whatever their format, dtype or sparsity."""
         width = self.numbers.shape[1]
         keys = _odd_keys(width + self.codes.shape[1])
         hashes = self.codes.astype(np.uint64) @ keys[width:]
@@ -65,6 +65,7 @@ def _bits(values: np.ndarray) -> np.ndarray:
 
 
 def _odd_keys(count: int) -> np.ndarray:
+    """(count,) multipliers from SplitMix64. They are odd, so multiplying modulo 2⁶⁴ loses no bits."""
     return _scramble(np.arange(1, count + 1, dtype=np.uint64) * 0x9E3779B97F4A7C15) | 1
 
 

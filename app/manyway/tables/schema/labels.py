@@ -15,10 +15,14 @@ from manyway.tables.notation import MISSING, cell_text, number_readings
 from manyway.tables.schema.cells import column_numbers, distinct_cells, look_alike, loose_key
 from manyway.tables.table import Table, listed
 
-EMPTY = -1
-UNSEEN = -2
-LARGEST_WEIGHT = 1e12
-MOST_PRIVATE_CLASSES = 1000
+EMPTY = -1  # the code of a row without a label
+UNKNOWN_CLASS = -2  # the code of a label that is none of the model's classes
+# The limits below are rules of thumb.
+LARGEST_WEIGHT = 1e12  # above any real count, and far from overflow in a weighted sum
+MOST_PRIVATE_CLASSES = 1000  # more suggests an id or a measurement
+FEW_CLASSES = 10  # this many are accepted however few the rows
+MOST_CLASSES_PER_ROW = 0.6  # above this, most classes have one row, as in a column of ids
+MOST_FRACTIONAL_CLASSES = 50  # half-star ratings have fewer; a regression target has more
 
 # Longer integers stay text, since JSON clients would round them.
 _INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,14})([.,]0{1,2})?")
@@ -33,7 +37,7 @@ class Labels:
 
 @dataclass(frozen=True)
 class MatchedLabels:
-    codes: np.ndarray  # (n_rows,), int32: a position in the model's classes, EMPTY or UNSEEN
+    codes: np.ndarray  # (n_rows,), int32: a position in the model's classes, EMPTY or UNKNOWN_CLASS
     unseen: dict[str, int]
     warnings: list[str]
 
@@ -53,7 +57,7 @@ def read_labels(table: Table, column: str) -> Labels:
     code_of = {label: code for code, label in enumerate(classes)}
     codes = np.array([code_of.get(label_of.get(text), EMPTY) for text in texts], np.int32)[positions]
     _check_classes(column, classes)
-    return Labels(classes, codes, _doubts(column, classes) + _empty_warning(column, codes))
+    return Labels(classes, codes, _class_warnings(column, classes) + _empty_warning(column, codes))
 
 
 @dataclass(frozen=True)
@@ -64,11 +68,11 @@ class PrivateLabels:
 
 
 def read_private_labels(table: Table, column: str, rows: np.ndarray) -> PrivateLabels:
-    """An empty cell is a value like any other, since a gap can be telling too."""
+    """An empty cell is a value like any other, since missingness can be private too."""
     values, positions = distinct_cells(table.cells(column))
     keys = [table.notation.category(value) for value in values]
     classes, codes = np.unique(np.unique(keys, return_inverse=True)[1][positions[rows]], return_inverse=True)
-    if not 2 <= len(classes) <= min(MOST_PRIVATE_CLASSES, max(10, len(rows) / 2)):
+    if not 2 <= len(classes) <= min(MOST_PRIVATE_CLASSES, max(FEW_CLASSES, len(rows) / 2)):
         raise InvalidInput(
             "private_not_classes",
             f"`privacy.private` names {column!r}, which has {len(classes)} different values in {len(rows)} "
@@ -80,7 +84,7 @@ def read_private_labels(table: Table, column: str, rows: np.ndarray) -> PrivateL
 def match_labels(
     table: Table, column: str, classes: Sequence[Label], label_map: Mapping[str, Label]
 ) -> MatchedLabels:
-    """The labels of other rows, in terms of a model's classes."""
+    """The labels of evaluation data, as indexes into a trained model's classes."""
     texts, positions = _label_texts(table, column)
     code_of = {
         table.notation.category(label): code
@@ -91,16 +95,16 @@ def match_labels(
 
     def find(label: Label) -> int:
         key = table.notation.category(label)
-        return code_of.get(str(label), code_of.get(key, UNSEEN if key else EMPTY))
+        return code_of.get(str(label), code_of.get(key, UNKNOWN_CLASS if key else EMPTY))
 
-    if strangers := [label for label in label_map.values() if find(label) < 0]:
+    if unknown := [label for label in label_map.values() if find(label) < 0]:
         raise InvalidInput(
             "invalid_label_map",
-            f"`label_map` leads to {listed(strangers)}, but the classes are {listed(classes, 20)}.",
+            f"`label_map` leads to {listed(unknown)}, but the classes are {listed(classes, 20)}.",
         )
     found = np.array([find(label_map.get(text, text)) for text in texts], np.int32)
     counts = np.bincount(positions, minlength=len(texts))
-    unseen = {texts[index]: int(counts[index]) for index in np.flatnonzero(found == UNSEEN)}
+    unseen = {texts[index]: int(counts[index]) for index in np.flatnonzero(found == UNKNOWN_CLASS)}
     if not (found >= 0).any():
         raise _nothing_matches(column, list(unseen), classes)
     codes = found[positions]
@@ -114,6 +118,7 @@ def match_labels(
 
 
 def read_weights(table: Table, column: str) -> np.ndarray:
+    """(n_rows,) float64 sample weights."""
     weights = column_numbers(table, column)
     if (bad := ~((weights >= 0) & (weights <= LARGEST_WEIGHT))).any():
         raise InvalidInput(
@@ -126,7 +131,7 @@ def read_weights(table: Table, column: str) -> np.ndarray:
 
 
 def read_groups(table: Table, column: str) -> np.ndarray:
-    """A number for each row's group, from 0. A row with an empty cell is a group by itself."""
+    """(n_rows,) group numbers, from 0. A row with an empty cell is a group by itself."""
     values, positions = distinct_cells(table.cells(column))
     keys = [table.notation.category(value) or cell_text(value).strip() for value in values]
     number_of = {key: number for number, key in enumerate(sorted(set(keys) - {""}))}
@@ -146,7 +151,7 @@ def _label_texts(table: Table, column: str) -> tuple[list[str], np.ndarray]:
 
 
 def _as_integers(texts: set[str]) -> dict[str, int]:
-    """Nothing unless all are whole numbers. 1.0 counts as one only beside a plain integer."""
+    """Each text's integer, or {} unless all are integers. "1.0" counts only if some label is like "2"."""
     matches = [match for text in texts if (match := _INTEGER.fullmatch(text))]
     if len(matches) < len(texts) or all(match[2] for match in matches):
         return {}
@@ -154,7 +159,7 @@ def _as_integers(texts: set[str]) -> dict[str, int]:
 
 
 def _check_not_an_id(column: str, n_values: int, n_rows: int) -> None:
-    if n_values > max(10, 0.6 * n_rows):
+    if n_values > max(FEW_CLASSES, MOST_CLASSES_PER_ROW * n_rows):
         raise InvalidInput(
             "target_not_classes",
             f"The target {column!r} has {n_values} different values in {n_rows} rows, so it looks like "
@@ -167,7 +172,11 @@ def _check_classes(column: str, classes: Sequence[Label]) -> None:
         found = f"only one class, {listed(classes)}" if classes else "no labels"
         raise InvalidInput("one_class", f"The target {column!r} has {found}; training needs at least two.")
     readings = [number_readings(label) for label in classes if isinstance(label, str)]
-    if len(readings) > 50 and all(readings) and any(min(each.values()) % 1 for each in readings):
+    if (
+        len(readings) > MOST_FRACTIONAL_CLASSES
+        and all(readings)
+        and any(min(each.values()) % 1 for each in readings)
+    ):
         raise InvalidInput(
             "target_not_classes",
             f"The target {column!r} has {len(classes)} different values with fractions, so it looks like "
@@ -175,7 +184,7 @@ def _check_classes(column: str, classes: Sequence[Label]) -> None:
         )
 
 
-def _doubts(column: str, classes: Sequence[Label]) -> list[str]:
+def _class_warnings(column: str, classes: Sequence[Label]) -> list[str]:
     warnings = []
     if gaps := [label for label in classes if str(label).lower() in MISSING | {"none"}]:
         warnings.append(

@@ -1,4 +1,4 @@
-"""What each column seems to hold."""
+"""Inferring each column's type, and counting its missing and distinct values."""
 
 import math
 import re
@@ -20,16 +20,20 @@ from manyway.tables.table import Table, is_matrix
 
 PREVIEW_ROWS = 5
 PREVIEW_WIDTH = 8
-SAMPLE_SIZE = 300
-FEW_VALUES = 20
-ROWS_WORTH_THREADS = 5_000
+# The thresholds below are rules of thumb; `preprocess.types` overrides a wrong guess.
+SAMPLE_SIZE = 300  # distinct values that are parsed in Python to guess a type
+FEW_VALUES = 20  # up to this many distinct values suggest a fixed set of categories
+ROWS_WORTH_THREADS = 5_000  # on fewer, starting threads is unlikely to pay
+SAMPLE_CHARACTERS = 200  # of a cell, which is enough to tell a sentence from a name
+SCALE_POINTS = 10  # up to this many distinct numbers may be a rating scale, such as 1, 2, 3+
+NEARLY_ALL = 0.98  # the share of numbers at which words in such a scale are taken for mistakes
 # With this share of numbers, the other cells are taken for mistakes, and named when the column is read.
 MOSTLY = 0.8
 
 _DIGIT = re.compile(r"\d")
 _VERSION = re.compile(r"\d\.\d\d?\.\d\d|\d\d\.\d\.\d\d")  # 1.2.10 is no date
-# Numbers in a dress that is not read, such as $5, 5 %, 5 kg, (5) and 5-.
-_DRESSED_NUMBER = re.compile(r"-?[$€£¥] ?-?[\d.,]+|-?[\d.,]+( ?[$€£¥%]| [^\W\d]{1,3}|-)|\([\d.,]+\)")
+# Numbers with a currency, unit or accounting sign, which are not parsed: $5, 5 %, 5 kg, (5) and 5-.
+_FORMATTED_NUMBER = re.compile(r"-?[$€£¥] ?-?[\d.,]+|-?[\d.,]+( ?[$€£¥%]| [^\W\d]{1,3}|-)|\([\d.,]+\)")
 
 
 class ColumnProfile(BaseModel):
@@ -103,24 +107,24 @@ def _profile_text(table: Table, name: str) -> ColumnProfile:
 
 
 def _are_measurements(values: pa.Array, table: Table) -> bool:
-    """Fractions that hardly repeat are no levels: their dictionary is only an encoding."""
+    """Whether a dictionary column holds fractions that seldom repeat, and so is only compressed numbers."""
     if len(values) <= max(FEW_VALUES, table.n_rows / 2):
         return False
     return any(table.notation.number(value) % 1 > 0 for value in values[:SAMPLE_SIZE].to_pylist())
 
 
 def _suggest_type(values: pa.Array, counts: np.ndarray) -> ColumnType:
-    """Judge by a sample of the distinct values, which occur `counts` times."""
+    """Guess the type from a sample of the distinct values. `counts` is (n_values,): the rows of each."""
     if len(values) == 0:
         return "category"
     chosen = np.arange(0, len(values), math.ceil(len(values) / SAMPLE_SIZE))
     sample, shares = values.take(chosen).to_pylist(), counts[chosen] / counts[chosen].sum()
     many = len(values) > FEW_VALUES
     numeric = np.array([bool(number_readings(text)) for text in sample])
-    dressed = np.array([bool(_DRESSED_NUMBER.fullmatch(text)) for text in sample])
+    formatted = np.array([bool(_FORMATTED_NUMBER.fullmatch(text)) for text in sample])
     if numeric.all() or _numbers_with_mistakes(numeric, counts[chosen]):
         return "number"
-    if many and shares @ (numeric | dressed) >= MOSTLY:
+    if many and shares @ (numeric | formatted) >= MOSTLY:
         return "number"
     if shares @ [is_date(text) and not _VERSION.fullmatch(text) for text in sample] >= MOSTLY:
         return "date"
@@ -128,12 +132,16 @@ def _suggest_type(values: pa.Array, counts: np.ndarray) -> ColumnType:
 
 
 def _is_free_text(sample: list[str], shares: np.ndarray, distinct: int, rows: int) -> bool:
-    """The more words the cells have, the more often they may repeat. Codes such as C85 are not words."""
-    cells = [USUAL_TOKENIZER.words(text[:200]) for text in sample]
+    """Tell free text from categories by the mean words per cell and the distinct values per row.
+
+    The cut-offs are rules of thumb: the more words the cells have, the more often they may repeat and
+    still be text. Codes such as C85 do not count as words.
+    """
+    cells = [USUAL_TOKENIZER.words(text[:SAMPLE_CHARACTERS]) for text in sample]
     words = np.array([sum(not _DIGIT.search(word) for word in cell) for cell in cells])
     length, variety = shares @ words, distinct / rows
     if distinct <= FEW_VALUES:
-        return length >= 1.99 and variety >= 0.8
+        return length >= 1.99 and variety >= 0.8  # two words, allowing for rounding
     if length >= 3:
         return variety > 0.3 or length >= 5 or distinct > SAMPLE_SIZE
     return variety > 0.5 and shares @ (2 * words > list(map(len, cells))) >= MOSTLY
@@ -144,7 +152,7 @@ def _numbers_with_mistakes(numeric: np.ndarray, counts: np.ndarray) -> bool:
     numbers, words = counts[numeric].sum(), counts[~numeric].sum()
     if words == 1:
         return numbers >= 2
-    return numbers / counts.sum() >= (MOSTLY if numeric.sum() > 10 else 0.98)
+    return numbers / counts.sum() >= (MOSTLY if numeric.sum() > SCALE_POINTS else NEARLY_ALL)
 
 
 def _preview(head: Table) -> list[dict[str, Any]]:

@@ -1,4 +1,4 @@
-"""Which columns of a training table are used. Some would teach a model nothing, or the wrong thing."""
+"""Choosing a training table's feature columns. Constant columns, ids and row indexes are left out."""
 
 import re
 from collections.abc import Collection
@@ -15,7 +15,11 @@ from manyway.tables.schema.profile import ColumnProfile, profile_columns
 from manyway.tables.schema.schema import IGNORED, InputColumn, Schema
 from manyway.tables.table import Table, unknown_column
 
+# The thresholds are rules of thumb. A column that they leave out is named in a warning, and can be kept.
 ENOUGH_ROWS = 20  # in fewer, a measurement can look like an id by chance
+UNIQUE_SHARE = 0.9  # distinct values per row in an id; below 1 to allow for duplicated rows
+MOST_ROWS_PER_ID = 3  # an id that recurs only once or twice still tells nothing about new rows
+CONSECUTIVE_SHARE = 0.9  # of a row counter's steps are 1; the rest allows for deleted rows
 ID_WORDS = {"id", "uuid", "guid", "rowid", "idx"}
 COUNTER_WORDS = {"index", "row", "no", "nr", "num", "number", "key", "counter", "unnamed"}
 # What pandas, R's readr, Dask and the CSV reader call an index that has no name.
@@ -23,6 +27,8 @@ INDEX_NAME = re.compile(
     r"(?i)|index|level_\d+|unnamed(: |\.\.|_+)0(\.\d+|_[xy]|_level_\d+)?|unnamed_1_*|\.\.\.1"
     r"|__index_level_\d+__|__null_dask_index__"
 )
+# What R's read.csv and Spark call it. Features have these names too, so the rule for them is stricter.
+FIRST_COLUMN_INDEX_NAMES = {"X", "_c0"}
 LIKE_ID = "it looks like an id or a row counter (to use it, give it a type in `preprocess.types`)"
 
 
@@ -67,7 +73,7 @@ def _require_a_column(inputs: list[InputColumn]) -> None:
 
 def _plan(table: Table, profile: ColumnProfile, preprocess: Preprocess) -> InputColumn:
     kind = preprocess.types.get(profile.name, profile.type)
-    # Unnamed numbers that are not to be rescaled are a matrix in all but name, and stay whole.
+    # Unnamed numbers that are not to be rescaled are treated like a matrix: constant columns stay.
     as_given = kind == "number" and preprocess.scale in ("none", "unit_norm") and table.unnamed
     reason = None
     if profile.name in preprocess.ignore:
@@ -82,7 +88,7 @@ def _plan(table: Table, profile: ColumnProfile, preprocess: Preprocess) -> Input
 
 
 def _is_constant(profile: ColumnProfile) -> bool:
-    """One value with gaps is not constant: the gaps may tell something."""
+    """One value with missing cells is not constant, since missingness can be informative."""
     return profile.distinct == 0 or (profile.distinct == 1 and profile.missing == 0)
 
 
@@ -90,14 +96,15 @@ def _looks_like_id(table: Table, profile: ColumnProfile) -> bool:
     distinct = profile.distinct or 0
     words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", profile.name)
     last_word = words[-1].lower() if words else ""
-    unique = distinct >= 0.9 * table.n_rows
-    # An id that recurs only once or twice still tells nothing about new rows.
-    seldom_repeats = unique or distinct >= max(ENOUGH_ROWS, table.n_rows / 3)
+    unique = distinct >= UNIQUE_SHARE * table.n_rows
+    seldom_repeats = unique or distinct >= max(ENOUGH_ROWS, table.n_rows / MOST_ROWS_PER_ID)
     if last_word in ID_WORDS and seldom_repeats:
         return True
     # After a split or a shuffle an index no longer counts rows, but still tells where each one stood.
     is_index = profile.name in table.index or INDEX_NAME.fullmatch(profile.name)
     if is_index and seldom_repeats and profile.type == "number" and _is_whole(table, profile.name):
+        return True
+    if profile.name in FIRST_COLUMN_INDEX_NAMES and _is_leading_index(table, profile):
         return True
     if profile.type == "category":
         return unique and table.n_rows >= ENOUGH_ROWS
@@ -106,6 +113,13 @@ def _looks_like_id(table: Table, profile: ColumnProfile) -> bool:
     if last_word in ID_WORDS | COUNTER_WORDS:
         return (unique or distinct >= ENOUGH_ROWS) and _counts_rows(table, profile.name)
     return distinct >= max(ENOUGH_ROWS, table.n_rows / 2) and _counts_rows(table, profile.name)
+
+
+def _is_leading_index(table: Table, profile: ColumnProfile) -> bool:
+    """Whether this is the first column, and has a different whole number in every row."""
+    if profile.name != table.names[0] or profile.type != "number" or table.n_rows < ENOUGH_ROWS:
+        return False
+    return profile.distinct == table.n_rows and _is_whole(table, profile.name)
 
 
 def _is_whole(table: Table, name: str) -> bool:
@@ -122,4 +136,4 @@ def _counts_rows(table: Table, name: str) -> bool:
     numbers = plain_numbers(column, table.notation)
     if numbers is None or not np.isfinite(numbers).all():
         return False
-    return any(np.mean(np.diff(order) == 1) >= 0.9 for order in (numbers, np.sort(numbers)))
+    return any(np.mean(np.diff(order) == 1) >= CONSECUTIVE_SHARE for order in (numbers, np.sort(numbers)))

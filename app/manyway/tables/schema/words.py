@@ -1,4 +1,4 @@
-"""Free text as terms: words, pairs of words, and pieces of words. Nothing here is learned from the rows."""
+"""Tokenising free text into words, word bigrams and character n-grams ("pieces"). Nothing is fitted here."""
 
 import unicodedata
 from collections.abc import Sequence
@@ -14,10 +14,10 @@ from scipy import sparse
 
 @dataclass(frozen=True)
 class Tokenizer:
-    """How text is cut into words, and words into pieces. A model stores its own."""
+    """How text is split into words, and words into character n-grams. A model stores its own."""
 
-    piece_sizes: tuple[int, ...] = (2, 3, 4, 5)
-    longest_word: int = 200  # the rest of a longer one gives no pieces
+    piece_sizes: tuple[int, ...] = (2, 3, 4, 5)  # n-gram lengths; a rule of thumb that covers most stems
+    longest_word: int = 200  # characters that give n-grams; a rule of thumb to bound the work on junk
     # Characters that are words by themselves: by their script's name, their Unicode category, or as listed.
     lone_scripts: tuple[str, ...] = ("CJK", "HIRAGANA", "KATAKANA")
     lone_categories: tuple[str, ...] = ("So", "Sc")  # emoji and currency signs
@@ -50,6 +50,7 @@ class _Spacing(dict[int, str]):
             spaced = f" {character} "
         else:
             spaced = character if kind[0] in "LMN" else " "
+        # Caching only the Basic Multilingual Plane bounds the table's size.
         if code <= 0xFFFF:
             self[code] = spaced
         return spaced
@@ -76,12 +77,13 @@ class Corpus:
 
     @cached_property
     def hashes(self) -> np.ndarray:
+        """(n_texts,) uint64, equal for texts that differ only in case or spacing."""
         plain = (" ".join(_folded(text).split()).encode(errors="replace") for text in self.texts)
         return np.frombuffer(b"".join(blake2b(text, digest_size=8).digest() for text in plain), "<u8")
 
     @cached_property
     def term_counts(self) -> tuple[TermCounts, TermCounts]:
-        """Of words with their pairs, and of pieces. Each distinct word is cut into pieces once."""
+        """Counts of words and bigrams, and of character n-grams. Each distinct word is split once."""
         words, rows, occurrences = _numbered([self.tokenizer.words(text) for text in self.texts])
         word_counts = _counted(rows, occurrences, (len(self.texts), len(words)))
         pieces, holders, held = _numbered([self.tokenizer.pieces(word) for word in words])
@@ -90,7 +92,8 @@ class Corpus:
         return self._with_pairs(words, rows, occurrences), TermCounts(pieces, piece_counts)
 
     def _with_pairs(self, words: list[str], rows: np.ndarray, occurrences: np.ndarray) -> TermCounts:
-        # A term is the number first × base + second + 1, or first × base alone, which sorts as its text does.
+        # With words numbered in sorted order, a word's key is first × base and a bigram's key is
+        # first × base + second + 1. The keys then sort as the terms' texts do.
         base, followed = len(words) + 1, np.flatnonzero(rows[1:] == rows[:-1])
         singles = occurrences.astype(np.int64) * base
         pairs = singles[followed] + occurrences[followed + 1] + 1
@@ -104,7 +107,7 @@ class Corpus:
 @dataclass(frozen=True, eq=False)
 class Texts:
     corpus: Corpus
-    rows: np.ndarray  # each row's position in the corpus
+    rows: np.ndarray  # (n_rows,): each row's position in the corpus
 
     def take(self, indices: np.ndarray | slice) -> "Texts":
         return Texts(self.corpus, self.rows[indices])
@@ -114,7 +117,7 @@ class Texts:
 
 
 def _numbered(lists: Sequence[list[str]]) -> tuple[list[str], np.ndarray, np.ndarray]:
-    """The distinct strings, sorted; and for each occurrence, its list and its position among them."""
+    """The sorted vocabulary, and two (n_occurrences,) arrays: the index of the list and of the string."""
     flat = list(chain.from_iterable(lists))
     distinct = sorted(set(flat))
     position_of = {string: position for position, string in enumerate(distinct)}
