@@ -16,11 +16,8 @@ from tests.server import Server
 
 
 @pytest.fixture(scope="module")
-def usps(tmp_path_factory):
-    try:
-        content = data_file("usps-train.npz").read_bytes()
-    except FileNotFoundError as missing:
-        pytest.skip(str(missing))
+def usps(public_data, tmp_path_factory):
+    content = (public_data / "usps-train.npz").read_bytes()
     with Server(tmp_path_factory.mktemp("usps")) as server:
         yield server, server.upload(content, "usps.npz")
 

@@ -1,19 +1,12 @@
 """Files as people have them train with only their target named."""
 
 import json
-import os
 import re
-from pathlib import Path
 
 import pytest
 
+from benchmarks.data import data_file
 from tests.server import Server
-
-FOLDER = Path(os.environ.get("MANYWAY_TEST_DATA", "")) / "files"
-pytestmark = pytest.mark.skipif(
-    not os.environ.get("MANYWAY_TEST_DATA"),
-    reason="MANYWAY_TEST_DATA does not name the folder of public data",
-)
 
 # File → its rows and its target.
 FILES = {
@@ -33,13 +26,13 @@ FILES = {
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory):
+def server(public_data, tmp_path_factory):
     with Server(tmp_path_factory.mktemp("files"), workers=1) as running:
         yield running
 
 
 def upload(server, name):
-    return server.upload((FOLDER / name).read_bytes(), name)
+    return server.upload(data_file(f"files/{name}").read_bytes(), name)
 
 
 def model_of(server, name):
@@ -50,7 +43,7 @@ def model_of(server, name):
 
 
 def predict(server, model, name):
-    files = {"file": (name, (FOLDER / name).read_bytes())}
+    files = {"file": (name, data_file(f"files/{name}").read_bytes())}
     reply = server.client.post("/predict", params={"model": model, "probabilities": False}, files=files)
     assert reply.status_code == 200, reply.text
     return reply.json()["labels"]

@@ -12,11 +12,7 @@ from tests.server import Server
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    try:
-        data_file("genki-train.npz")
-    except FileNotFoundError as missing:
-        pytest.skip(str(missing))
+def server(public_data, tmp_path_factory):
     with Server(tmp_path_factory.mktemp("privacy"), workers=1) as running:
         yield running
 

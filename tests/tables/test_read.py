@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from manyway.errors import ManywayError
+from manyway.tables.schema.cells import column_numbers
 from manyway.tables.schema.labels import read_labels
 from manyway.tables.store import load_table, save_table
 from tests.tables.files import fitted, read
@@ -44,6 +45,7 @@ def test_a_file_as_people_save_it_gives_the_clean_result(form):
     filename, content = SAVED_AS[form]
     table = read(content, filename)
     target = table.names[-1]
+    np.testing.assert_array_equal(column_numbers(table, table.names[0]), [1.5, 2250.25, np.nan, -4])
     np.testing.assert_array_equal(fitted(table, target=target)[2], fitted(read(CLEAN))[2])
     assert read_labels(table, target).codes.tolist() == [0, 1, 0, 1]
 

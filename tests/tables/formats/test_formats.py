@@ -146,6 +146,7 @@ def test_a_file_sent_without_its_format_is_told_the_option(filename):
 def test_a_damaged_file_is_read_or_refused_but_never_crashes(filename):
     content = SAVED_AS[filename]
     content = content.encode() if isinstance(content, str) else content
+    assert read(content, filename).n_rows == len(ROWS)
     random, refused = np.random.default_rng(0), 0
     for position in random.integers(len(content), size=30):
         for damaged in content[:position], content[:position] + random.bytes(1) + content[position + 1 :]:

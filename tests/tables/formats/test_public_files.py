@@ -1,15 +1,7 @@
-import os
-from pathlib import Path
-
 import pytest
 
 from manyway.tables.schema.labels import read_labels
 from tests.tables.files import read
-
-pytestmark = pytest.mark.skipif(
-    not os.environ.get("MANYWAY_TEST_DATA"),
-    reason="MANYWAY_TEST_DATA does not name the folder of public data",
-)
 
 
 @pytest.mark.parametrize(
@@ -24,7 +16,7 @@ pytestmark = pytest.mark.skipif(
         ("adult-test.csv", "column_15", 16_281, 2),
     ],
 )
-def test_a_public_file_has_its_published_size(filename, target, n_rows, n_classes):
-    content = Path(os.environ["MANYWAY_TEST_DATA"], "files", filename).read_bytes()
+def test_a_public_file_has_its_published_size(public_data, filename, target, n_rows, n_classes):
+    content = (public_data / "files" / filename).read_bytes()
     table = read(content, filename, max_bytes=10**8)
     assert (table.n_rows, len(read_labels(table, target).classes)) == (n_rows, n_classes)

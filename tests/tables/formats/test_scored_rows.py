@@ -103,6 +103,7 @@ def test_json_files_are_read_as_inline_rows(clean, monkeypatch, filename, counts
     rows.append({"v": None, "V": 7, "noise": "8", "meta": {"tags": ["a"]}})
     text = json.dumps({"rows": rows}) if filename == "data.json" else "\n".join(map(json.dumps, rows))
     numbers = np.vstack([clean.read(table).numbers for table in batches(text, filename, clean)])
+    assert numbers.tolist()[:-1] == [[1, 2]] * counts[0] + [[3, 4]] * counts[1]
     np.testing.assert_array_equal(numbers, clean.read_rows(rows).numbers)
 
 

@@ -1,6 +1,8 @@
 """What a file declares about its columns: categories, and a data frame's index."""
 
 import io
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -58,7 +60,7 @@ def test_categories_of_single_precision_are_found_again():
     kind = pa.array([0.1, 0.2] * 3, pa.float32()).dictionary_encode()
     table = written(pa.table({"kind": kind, "y": list("ab") * 3}), "arrow")
     assert schema_of(table).categories[0].levels == ("", "0.1", "0.2")
-    assert not schema_of(table).read(table).unseen
+    assert schema_of(table).read(table).codes.ravel().tolist() == [1, 2] * 3
 
 
 @pytest.mark.parametrize("format", WRITERS)
@@ -122,3 +124,54 @@ def test_a_stored_index_is_left_out(format, name, tmp_path):
 def test_an_index_of_dates_is_used():
     days = pd.DatetimeIndex(np.datetime64("2024-01-01") + ROWS, name="day")
     assert used(written(pa.table(pd.DataFrame({"y": ROWS % 2}, index=days)), "parquet")) == ["day"]
+
+
+@pytest.mark.parametrize("name", ["X", "_c0"])
+def test_the_index_of_r_or_spark_is_left_out_only_as_a_first_column_of_distinct_integers(name):
+    def used_of(cells, order=(name, "v")):
+        frame = pd.DataFrame({name: cells, "v": ROWS[: len(cells)] / 7})[list(order)]
+        return used(read(frame.to_csv(index=False)))
+
+    assert used_of(ROWS) == ["v"]
+    assert used_of(ROWS, order=("v", name)) == ["v", name]
+    for feature in ROWS / 3, np.append(ROWS[1:], ROWS[1]), ROWS[:12]:
+        assert used_of(feature) == [name, "v"]
+
+
+def test_a_parquet_enum_holds_categories():
+    table = pa.table({"kind": ["1", "2"] * 3, "plain": ["1", "2"] * 3})
+    parquet.write_table(table, file := io.BytesIO(), store_schema=False)
+    # pyarrow writes no ENUM, so the column's converted type and logical type are changed in the footer.
+    content = file.getvalue().replace(b"kind\x25\x00\x4c\x1c", b"kind\x25\x08\x4c\x4c")
+    assert parquet.read_metadata(io.BytesIO(content)).schema.column(0).logical_type.type == "ENUM"
+    table = read(content, "data.parquet")
+    assert types(table) == {"kind": "category", "plain": "number"}
+    assert table.cells("kind").to_pylist() == ["1", "2"] * 3
+
+
+@pytest.mark.filterwarnings("ignore:.*(BDay|PeriodDtype).*")
+@pytest.mark.parametrize("format", WRITERS)
+@pytest.mark.parametrize(
+    "frequency", ["Y", "Y-JUN", "Q", "Q-MAR", "M", "2M", "W", "W-WED", "B", "D", "h", "min", "s", "ms", "ns"]
+)
+def test_a_period_is_the_date_on_which_it_starts(format, frequency):
+    periods = pd.PeriodIndex(["2024-05-17 13:45:10", "1965-11-02", None], freq=frequency)
+    table = written(pa.table(pd.DataFrame({"when": periods})), format)
+    assert types(table) == {"when": "date"}
+    starts = [cell and pd.Timestamp(cell) for cell in table.cells("when").to_pylist()]
+    assert starts == [periods[0].start_time, periods[1].start_time, None]
+
+
+def test_periods_are_dates_in_a_process_that_has_not_registered_their_type(tmp_path):
+    table = pa.table(pd.DataFrame({"when": pd.PeriodIndex(["2024-05"], freq="M")}))
+    for format, write in WRITERS.items():
+        write(table, tmp_path / f"data.{format}")
+    script = (
+        "import pathlib, sys; from tests.tables.files import read\n"
+        "for path in pathlib.Path(sys.argv[1]).iterdir():\n"
+        "    print(read(path.read_bytes(), path.name).cells('when')[0])"
+    )
+    output = subprocess.check_output(
+        [sys.executable, "-c", script, tmp_path], cwd=CASES.parents[1], text=True
+    )
+    assert output.split() == ["2024-05-01"] * 2
