@@ -11,9 +11,9 @@ import pandas as pd
 import pytest
 
 from manyway import Client
-from manyway.client import connection, replies
+from manyway.client import connection
 from manyway.errors import InvalidInput, ManywayError, NotFound, Unavailable
-from manyway.service import replies as served
+from manyway.replies import DatasetSummary
 
 ROOT = Path(__file__).parents[1]
 CSV = ROOT / "examples" / "penguins.csv"
@@ -47,7 +47,7 @@ def test_importing_loads_no_server():
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert "manyway.client" in loaded
     heavy = {"manyway.engine", "manyway.api", "manyway.service", "numba", "scipy", "sqlalchemy", "fastapi"}
-    assert not loaded & heavy
+    assert not loaded & (heavy | {"numpy", "pyarrow"})
 
 
 def test_every_kind_of_data_gets_the_same_answers(client, penguins, penguin_model):
@@ -136,16 +136,28 @@ def test_a_broken_download_keeps_the_old_file(tmp_path):
     assert list(tmp_path.iterdir()) == [output]
 
 
-@pytest.mark.parametrize(
-    ("ours", "theirs"),
-    [
-        (replies.Dataset, served.Dataset),
-        (replies.Job, served.Job),
-        (replies.Model, served.ModelDetails),
-        (replies.AliasChange, served.AliasChange),
-        (replies.Prediction, served.PredictReply),
-        (replies.Transformed, served.TransformReply),
-    ],
-)
-def test_replies_have_the_servers_fields(ours, theirs):
-    assert ours.model_fields.keys() == theirs.model_fields.keys()
+def test_a_newer_servers_fields_and_strategies_are_kept(server, penguin_model):
+    document = server.client.get(f"/models/{penguin_model}").json() | {"owner": "ann"}
+    document["spec"] |= {"strategy": {"type": "unheard_of"}, "novel": 1}
+    model = mocked(lambda _: httpx.Response(200, json=document)).model("any")
+    assert model.owner == model.model_dump()["owner"] == "ann"
+    assert model.spec == document["spec"]
+
+
+def test_the_server_drops_a_records_other_fields():
+    assert "blob" not in DatasetSummary(id="ds_0", rows=1, created_at=0, blob="key").model_dump()
+
+
+@pytest.mark.parametrize("infinity", [np.inf, -np.inf, np.float32("inf")])
+def test_infinity_is_refused_and_nan_is_missing(client, infinity):
+    model = client.train(X.tolist(), labels=Y, **QUICK)
+    assert client.predict(model, [[np.nan, -1]]) == client.predict(model, [[None, -1]])
+    with pytest.raises(InvalidInput, match="inf"):
+        client.predict(model, [[infinity, 1]])
+    with pytest.raises(InvalidInput, match="inf"):
+        client.train([[infinity, 1], *X.tolist()], labels=["a", *Y], **QUICK)
+
+
+def test_text_that_spells_a_constant_is_sent_unchanged(client):
+    rows = [{"a": 'x "NaN" -Infinity \\', "b": np.nan}, {"a": "y NaN", "b": -1}]
+    assert client.upload(rows).preview == [rows[0] | {"b": None}, rows[1]]

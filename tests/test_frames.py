@@ -77,3 +77,18 @@ def test_numpy_dates_are_dates_in_any_unit(client):
     local = ManywayClassifier(**QUICK).fit(frame, y).model_
     rows = days[[0, -1], None].astype("datetime64[ns]")
     assert client.predict(served, rows).labels == local.predict(rows).tolist() == ["early", "late"]
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_a_mixed_column_is_text_everywhere(client, library):
+    module, cells = pytest.importorskip(library), [1, "b", 2.5] * 30
+    frame = module.DataFrame({"kind": module.Series(cells, dtype=getattr(module, "Object", object))})
+    assert [row["kind"] for row in client.upload(frame).preview[:3]] == ["1", "b", "2.5"]
+    assert ManywayClassifier(**QUICK).fit(frame, Y).model_.predict([{"kind": "b"}]).tolist() == [Y[1]]
+
+
+def test_the_client_sends_a_named_index_that_is_no_feature(client):
+    frame = pd.DataFrame({"kind": KINDS, "y": Y}, pd.Index(np.arange(90) ** 2, name="place"))
+    used = {column["name"]: column["used"] for column in client.train(frame, "y", **QUICK).columns}
+    assert used == {"kind": True, "place": False}
+    assert len(client.upload(frame.rename_axis(None)).columns) == 2

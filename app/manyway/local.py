@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from scipy import sparse
 
 from manyway.errors import InvalidInput
-from manyway.frames import is_pandas, with_plain_levels
+from manyway.frames import arrow_stream, is_frame, is_pandas
 from manyway.jobs.cores import available_cores
 from manyway.model.file.archive import load_model, save_model
 from manyway.model.model import Model
@@ -18,7 +17,6 @@ from manyway.model.prediction import Prediction
 from manyway.model.report import Report
 from manyway.settings import Limits
 from manyway.spec import Label, ReadOptions
-from manyway.tables.notation import cell_text
 from manyway.tables.read import read_table
 from manyway.tables.schema.features import Features
 from manyway.tables.table import Table, position_names
@@ -84,18 +82,14 @@ def load(path: str | os.PathLike[str], threads: int | None = None) -> LocalModel
     return LocalModel(load_model(Path(path), checked=True), threads)
 
 
-def is_frame(rows: Any) -> bool:
-    """A pandas or Polars DataFrame, or an Arrow table."""
-    return is_pandas(rows) or (hasattr(rows, "__arrow_c_stream__") and hasattr(rows, "schema"))
-
-
 def table_of_frame(frame: Any) -> Table:
-    """As a server reads it when it is sent as Arrow."""
-    arrow = _arrow_of_pandas(with_plain_levels(frame)) if is_pandas(frame) else pa.table(frame)
-    sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, arrow.schema) as writer:
-        writer.write_table(arrow)
-    content = sink.getvalue().to_pybytes()
+    """Read as the server reads Arrow, but with no pandas index, and with numbered columns by position."""
+    if is_pandas(frame):
+        frame = frame.copy(deep=False)
+        frame.index = range(len(frame))
+        if list(frame.columns) == list(range(frame.shape[1])):
+            frame.columns = position_names(frame.shape[1])
+    content = arrow_stream(frame).getvalue()
     return read_table(content, ReadOptions(format="arrow"), filename=None, media_type=None, limits=_NO_LIMITS)
 
 
@@ -109,18 +103,3 @@ def table_of_matrix(matrix: Any) -> Table:
 def _cells(array: np.ndarray) -> np.ndarray:
     """Dates as text, since `tolist` would turn some of them into counts of nanoseconds."""
     return np.datetime_as_string(array, "auto") if array.dtype.kind == "M" else np.asarray(array)
-
-
-def _arrow_of_pandas(frame: Any) -> pa.Table:
-    """Columns that are only numbered count by position."""
-    is_numbered = list(frame.columns) == list(range(frame.shape[1]))
-    names = position_names(frame.shape[1]) if is_numbered else list(map(str, frame.columns))
-    return pa.Table.from_arrays([_arrow_column(column) for _, column in frame.items()], names)
-
-
-def _arrow_column(column: Any) -> pa.Array:
-    try:
-        return pa.array(column, from_pandas=True)
-    except (pa.ArrowException, TypeError, OverflowError):  # cells of mixed types are read as a CSV's are
-        cells = zip(column.tolist(), column.isna(), strict=True)
-        return pa.array([None if is_gap else cell_text(cell) for cell, is_gap in cells], pa.string())

@@ -10,8 +10,9 @@ import numpy as np
 
 from manyway.errors import InvalidInput
 from manyway.extras import require_extra
+from manyway.frames import is_frame
 from manyway.jobs.cores import available_cores
-from manyway.local import LocalModel, is_frame, table_of_frame, table_of_matrix
+from manyway.local import LocalModel, table_of_frame, table_of_matrix
 from manyway.model.prediction import Prediction
 from manyway.settings import Limits
 from manyway.spec import TestDataset, TrainSpec
@@ -112,7 +113,7 @@ class ManywayClassifier(ClassifierMixin, BaseEstimator):
         return self._prediction(X).probabilities[:, self._positions]
 
     def decision_function(self, X: Any) -> np.ndarray:
-        """The decoder's scores; for two classes, the lead of the second."""
+        """The decoder's scores; for two classes, the second's score minus the first's."""
         scores = self._prediction(X).scores[:, self._positions]
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 

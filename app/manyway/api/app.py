@@ -6,13 +6,14 @@ from fastapi import Depends, FastAPI
 from starlette.types import ASGIApp
 
 from manyway import __version__
-from manyway.api import datasets, exports, inference, jobs, models, operation, predict, transform
-from manyway.api.access import Access
-from manyway.api.metrics import Metrics
-from manyway.api.observer import Observer
+from manyway.api.http.access import Access
+from manyway.api.http.errors import install_error_handlers
+from manyway.api.http.metrics import Metrics
+from manyway.api.http.observer import Observer
+from manyway.api.http.parameters import check_query
 from manyway.api.openapi import PROBLEM_REPLIES, complete
-from manyway.api.problems import install_error_handlers
-from manyway.api.stray_options import check_query
+from manyway.api.routes import datasets, exports, jobs, models, operation, predict, transform
+from manyway.api.v2 import routes as v2
 from manyway.service.service import Service
 from manyway.web import pages
 
@@ -35,7 +36,7 @@ class _Api(FastAPI):
             transform.router,
             models.router,
             exports.router,
-            inference.router,
+            v2.router,
         ):
             self.include_router(router, responses=PROBLEM_REPLIES, dependencies=[Depends(check_query)])
         # Probes and scrapers add parameters of their own.

@@ -1,69 +1,45 @@
-"""The parts of the OpenAPI document that FastAPI cannot derive, because routes read their own bodies."""
+"""Completes the OpenAPI document that FastAPI generates."""
 
+import json
 from typing import Any
 
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
-from manyway.api import examples, model_examples
-from manyway.api.access import OPEN_PATHS
-from manyway.api.problems import MEDIA_TYPE, ProtocolError
-from manyway.api.tensors import InferRequest
-from manyway.service.replies import Problem
+from manyway.api.docs import examples, model_examples
+from manyway.api.docs.content import REF_TEMPLATE, schema_ref
+from manyway.api.http.access import OPEN_PATHS
+from manyway.api.http.errors import MEDIA_TYPE, ProtocolError
+from manyway.api.v2.tensors import InferRequest
+from manyway.replies import ErrorDocument
 from manyway.spec import LabelledDataset, PredictRequest, RowsRequest, TrainRequest
 
-_REFERENCE = "#/components/schemas/{model}"
 _REFERENCED: list[type[BaseModel]] = [
     TrainRequest,
     PredictRequest,
     RowsRequest,
     LabelledDataset,
     InferRequest,
-    Problem,
+    ErrorDocument,
     ProtocolError,
 ]
-_BINARY = {"type": "string", "format": "binary"}
-
-FILE_CONTENT: dict[str, Any] = {
-    "multipart/form-data": {
-        "schema": {"type": "object", "properties": {"file": _BINARY}, "required": ["file"]}
-    },
-    "text/csv": {"schema": {"type": "string"}, "example": examples.CSV},
-    "application/octet-stream": {"schema": _BINARY},
-}
-
-
-def _schema(kind: type[BaseModel]) -> dict[str, str]:
-    return {"$ref": _REFERENCE.format(model=kind.__name__)}
-
-
 PROBLEM_REPLIES: dict[int | str, dict[str, Any]] = {
     "4XX": {
         "description": "The request was refused; `detail` says why.",
-        "content": {MEDIA_TYPE: {"schema": _schema(Problem), "example": examples.PROBLEM}},
+        "content": {MEDIA_TYPE: {"schema": schema_ref(ErrorDocument), "example": examples.PROBLEM}},
     },
-    "5XX": {"description": "The server failed.", "content": {MEDIA_TYPE: {"schema": _schema(Problem)}}},
+    "5XX": {
+        "description": "The server failed.",
+        "content": {MEDIA_TYPE: {"schema": schema_ref(ErrorDocument)}},
+    },
 }
-
-
-def json_content(kind: type[BaseModel], named_examples: dict[str, Any]) -> dict[str, Any]:
-    wrapped = {name: {"value": value} for name, value in named_examples.items()}
-    return {"application/json": {"schema": _schema(kind), "examples": wrapped}}
-
-
-def request_body(content: dict[str, Any]) -> dict[str, Any]:
-    return {"requestBody": {"required": True, "content": content}}
-
-
-def example_reply(example: dict[str, Any]) -> dict[str, Any]:
-    return {"content": {"application/json": {"example": example}}}
 
 
 def complete(document: dict[str, Any]) -> dict[str, Any]:
     """Add the schemas referred to above, the key, and examples from which FastAPI would drop the nulls."""
-    _, schemas = models_json_schema([(kind, "validation") for kind in _REFERENCED], ref_template=_REFERENCE)
+    _, schemas = models_json_schema([(kind, "validation") for kind in _REFERENCED], ref_template=REF_TEMPLATE)
     components = document["components"]
-    components["schemas"] = dict(sorted((schemas["$defs"] | components["schemas"]).items()))
+    components["schemas"] = schemas["$defs"] | components["schemas"]
     components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     document["security"] = [{"key": []}, {}]
     for path in OPEN_PATHS & document["paths"].keys():
@@ -72,8 +48,16 @@ def complete(document: dict[str, Any]) -> dict[str, Any]:
         for operation in operations.values() if path.startswith("/v2") else ():
             for status in PROBLEM_REPLIES:
                 operation["responses"][status]["content"] = {
-                    "application/json": {"schema": _schema(ProtocolError)}
+                    "application/json": {"schema": schema_ref(ProtocolError)}
                 }
     for path, example in model_examples.REPLIES_BY_PATH.items():
         document["paths"][path]["get"]["responses"]["200"]["content"]["application/json"]["example"] = example
-    return document
+    return _with_public_names(document)
+
+
+def _with_public_names(document: dict[str, Any]) -> dict[str, Any]:
+    """Generated clients know the error document's schema by RFC 9457's word, `Problem`."""
+    text = json.dumps(document).replace(f'{ErrorDocument.__name__}"', 'Problem"')
+    renamed = json.loads(text)
+    renamed["components"]["schemas"] = dict(sorted(renamed["components"]["schemas"].items()))
+    return renamed

@@ -42,7 +42,7 @@ def run_server(settings: Settings) -> None:
                 flush=True,
             )
         app = create_app(service, api_key)
-        gc.freeze()  # Spares each later collection a walk over everything imported.
+        gc.freeze()  # Later garbage collections skip everything imported so far.
         config = uvicorn.Config(
             app,
             host=settings.host,
@@ -55,6 +55,6 @@ def run_server(settings: Settings) -> None:
             ws="none",
             timeout_graceful_shutdown=SHUTDOWN_SECONDS,
         )
-        ask_for_short_slices()  # Only after the pool has started, or its workers would inherit them.
+        ask_for_short_slices()  # After the pool starts, or workers would inherit short time slices.
         with suppress(KeyboardInterrupt):
             _Server(config, service).run()

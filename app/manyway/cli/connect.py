@@ -43,7 +43,7 @@ def read_options(pairs: list[str] | None) -> dict[str, list[str]]:
 
 @contextmanager
 def connect(url: str | None, data_dir: Path | None, with_workers: bool = False) -> Iterator["Client"]:
-    """A fault inside the block ends the command with a message and an exit code."""
+    """An error inside the block ends the command with a message and an exit code."""
     if url and data_dir:
         raise typer.BadParameter("give --url or --data-dir, not both.")
     try:

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 from manyway.cli.terminal import say, show_table, warn
 
 if TYPE_CHECKING:
-    from manyway.client.replies import ModelSummary
     from manyway.model.report import Report
+    from manyway.replies import ModelSummary
 
-_FEW = 5
+_SHOWN_ROWS = 5
 
 
 def versioned_name(model: "ModelSummary") -> str | None:
@@ -31,10 +31,10 @@ def show_report(report: "Report") -> None:
             (str(each.label), each.rows, each.precision, each.recall, each.f1) for each in report.per_class
         ],
         ("Class", "Mistaken for", "Rows"): [
-            (str(each.label), str(each.predicted), each.rows) for each in report.most_confused[:_FEW]
+            (str(each.label), str(each.predicted), each.rows) for each in report.most_confused[:_SHOWN_ROWS]
         ],
         ("Column", "Importance"): [
-            (each.column, each.importance) for each in report.important_columns[:_FEW]
+            (each.column, each.importance) for each in report.important_columns[:_SHOWN_ROWS]
         ],
     }
     for headers, rows in tables.items():

@@ -1,4 +1,4 @@
-"""What comes before the service is loaded into this process."""
+"""Settings and environment variables that must be in place before the service is imported."""
 
 import os
 import sys

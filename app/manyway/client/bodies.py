@@ -1,23 +1,32 @@
-"""A user's data as the body of a request."""
+"""A user's data as the body of a request.
+
+NumPy and pyarrow are imported only for data that needs them, so that the client loads quickly.
+"""
+
+from __future__ import annotations
 
 import io
 import os
 import re
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
-import numpy as np
-import pyarrow as pa
-from numpy.typing import ArrayLike
 from pydantic_core import to_json
 
-from manyway.client.replies import DatasetSummary
 from manyway.errors import InvalidInput
-from manyway.frames import is_pandas, with_plain_levels
+from manyway.replies import DatasetSummary
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import ArrayLike
 
 _DATASET_ID = re.compile(r"ds_[0-9a-f]+")
+# JSON up to the next NaN or Infinity that stands outside a string, and that constant.
+_UP_TO_CONSTANT = re.compile(rb'((?:[^"NI-]++|-(?!I)|"(?:[^"\\]++|\\.)*+")*+)(NaN|-?Infinity|\Z)')
+_CONSTANTS = {b"NaN": b"null", b"Infinity": b'"inf"', b"-Infinity": b'"-inf"', b"": b""}
 
 
 class Frame(Protocol):
@@ -27,8 +36,8 @@ class Frame(Protocol):
 
 
 FilePath = str | os.PathLike[str]
-Data = FilePath | Frame | np.ndarray | Sequence[Mapping[str, Any] | Sequence[Any]]
-Source = Data | DatasetSummary
+Data: TypeAlias = "FilePath | Frame | np.ndarray | Sequence[Mapping[str, Any] | Sequence[Any]]"
+Source: TypeAlias = "Data | DatasetSummary"
 Body = dict[str, Any]  # httpx's keywords
 
 
@@ -39,7 +48,12 @@ def stored_id(source: Source) -> str | None:
 
 
 def json_body(document: Mapping[str, Any]) -> Body:
-    return {"content": _json(document), "headers": {"Content-Type": "application/json"}}
+    content = (
+        _rows_json(document)
+        if "rows" in document
+        else to_json(document, inf_nan_mode="null", fallback=_plain)
+    )
+    return {"content": content, "headers": {"Content-Type": "application/json"}}
 
 
 @contextmanager
@@ -54,27 +68,22 @@ def file_body(data: Any, labels: ArrayLike | None = None) -> Iterator[Body]:
         with Path(data).open("rb") as file:
             yield {"files": {"file": (Path(data).name, file)}}
     elif is_frame:
-        yield {"files": {"file": ("data.arrow", _arrow(data))}}
-    elif isinstance(data, np.ndarray) and data.dtype.kind in "biuf":
+        from manyway.frames import arrow_stream
+
+        yield {"files": {"file": ("data.arrow", arrow_stream(data))}}
+    elif (
+        (numpy := sys.modules.get("numpy")) and isinstance(data, numpy.ndarray) and data.dtype.kind in "biuf"
+    ):
         yield {"files": {"file": _numpy(data, labels)}}
     else:
         document = data if labels is None else {"rows": data, "labels": labels}
-        yield {"files": {"file": ("data.json", _json(document))}}
-
-
-def _arrow(frame: Frame) -> io.BytesIO:
-    try:
-        table = pa.table(with_plain_levels(frame) if is_pandas(frame) else frame)
-    except (pa.ArrowException, ValueError) as error:
-        raise InvalidInput(
-            "invalid_rows", f"The frame has no Arrow form: {error}. Give each column one name and one type."
-        ) from None
-    with pa.ipc.new_stream(file := io.BytesIO(), table.schema) as writer:
-        writer.write_table(table)
-    return file
+        yield {"files": {"file": ("data.json", _rows_json(document))}}
 
 
 def _numpy(matrix: np.ndarray, labels: ArrayLike | None) -> tuple[str, io.BytesIO]:
+    import numpy as np
+    import pyarrow as pa
+
     file = io.BytesIO()
     if labels is None:
         np.save(file, matrix)
@@ -87,13 +96,19 @@ def _numpy(matrix: np.ndarray, labels: ArrayLike | None) -> tuple[str, io.BytesI
     return "data.npz", file
 
 
-def _json(document: Any) -> bytes:
-    """NaN is a missing cell, which JSON spells null."""
-    return to_json(document, inf_nan_mode="null", fallback=_plain)
+def _rows_json(document: Any) -> bytes:
+    """NaN is a missing cell, so null. JSON has no infinity, so that goes as text, as in a CSV file."""
+    content = to_json(document, inf_nan_mode="constants", fallback=_plain)
+    if b"NaN" not in content and b"Infinity" not in content:
+        return content
+    return _UP_TO_CONSTANT.sub(lambda match: match[1] + _CONSTANTS[match[2]], content)
 
 
 def _plain(value: Any) -> Any:
     """NumPy's and pandas' arrays and scalars, `pandas.NA` among them."""
+    import numpy as np
+    import pyarrow as pa
+
     if isinstance(value, np.ndarray | np.generic) and value.dtype.kind == "M":
         # `tolist` would give a count of nanoseconds.
         dates: np.ndarray = np.asarray(value)

@@ -1,34 +1,31 @@
 """A method for each thing that the service does."""
 
+from __future__ import annotations
+
 import json
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import httpx
-from numpy.typing import ArrayLike
 
 from manyway.client.bodies import Body, Data, FilePath, Source, file_body, json_body, stored_id
 from manyway.client.connection import Connection, error_of, route
-from manyway.client.replies import (
-    AliasChange,
-    Dataset,
-    DatasetSummary,
-    Job,
-    Model,
-    ModelSummary,
-    Prediction,
-    Transformed,
-)
+from manyway.client.replies import Dataset, Model, Prediction
 from manyway.errors import Conflict, InvalidInput, ManywayError
 from manyway.model.report import Report
+from manyway.replies import AliasChange, DatasetSummary, Job, ModelSummary, TransformReply
 from manyway.spec import Label
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
 
 ModelReference = str | ModelSummary
 OnProgress = Callable[[Job], object]
 
+# How often `on_progress` is called.
 _POLL_SECONDS = 0.25
 _MEDIA_TYPES = {
     ".csv": "text/csv",
@@ -76,13 +73,13 @@ class Client:
     def upload(self, data: Data, labels: ArrayLike | None = None, **read: Any) -> Dataset:
         """Store a table. Keywords are options of `POST /datasets`, such as `sheet`."""
         with file_body(data, labels) as body:
-            return Dataset(**self._call("POST", "/datasets", params=read, **body))
+            return Dataset.received(self._call("POST", "/datasets", params=read, **body))
 
     def datasets(self, limit: int | None = None) -> list[DatasetSummary]:
-        return [DatasetSummary(**item) for item in self._connection.items("/datasets", limit)]
+        return [DatasetSummary.received(item) for item in self._connection.items("/datasets", limit)]
 
     def dataset(self, id: str) -> Dataset:
-        return Dataset(**self._call("GET", route("datasets", id)))
+        return Dataset.received(self._call("GET", route("datasets", id)))
 
     def delete_dataset(self, id: str) -> None:
         self._call("DELETE", route("datasets", id))
@@ -92,7 +89,9 @@ class Client:
     ) -> Job:
         """Queue a job. Keywords are fields of `POST /train`, such as `name` and `strategy`."""
         with self._stored(data, labels) as id:
-            return Job(**self._call("POST", "/train", **json_body(spec | {"dataset": id, "target": target})))
+            return Job.received(
+                self._call("POST", "/train", **json_body(spec | {"dataset": id, "target": target}))
+            )
 
     def wait(self, job_id: str, on_progress: OnProgress | None = None) -> Model:
         """The job's model, once there is one. Raises if the job fails or is cancelled."""
@@ -101,7 +100,7 @@ class Client:
             if on_progress:
                 on_progress(job)
             if job.error:
-                raise error_of(job.error)
+                raise error_of(job.error.status, job.error.code, job.error.detail)
             if job.status == "cancelled":
                 raise Conflict("job_cancelled", f"Job {job_id} was cancelled.")
             if job.status == "succeeded":
@@ -126,23 +125,23 @@ class Client:
             raise
 
     def jobs(self, status: str | None = None, limit: int | None = None) -> list[Job]:
-        return [Job(**item) for item in self._connection.items("/jobs", limit, status=status)]
+        return [Job.received(item) for item in self._connection.items("/jobs", limit, status=status)]
 
     def job(self, job_id: str, wait: float = 0) -> Job:
-        return Job(**self._call("GET", route("jobs", job_id), params={"wait": wait}))
+        return Job.received(self._call("GET", route("jobs", job_id), params={"wait": wait}))
 
     def cancel(self, job_id: str) -> Job:
-        return Job(**self._call("POST", route("jobs", job_id, "cancel")))
+        return Job.received(self._call("POST", route("jobs", job_id, "cancel")))
 
     def predict(self, model: ModelReference, data: Source, **options: Any) -> Prediction:
         """Keywords are options of `POST /predict`, such as `top_k` and `keep`."""
         with _rows(data, options | {"model": _reference(model)}) as request:
-            return Prediction(**self._call("POST", "/predict", **request))
+            return Prediction.received(self._call("POST", "/predict", **request))
 
     def predict_to_file(
         self, model: ModelReference, data: Source, output: FilePath, **options: Any
     ) -> list[str]:
-        """Stream the answers into a .csv, .arrow or .json file. Gives the warnings, unless it holds them."""
+        """Stream the answers into a .csv, .arrow or .json file. Returns the warnings that the file lacks."""
         media_type = _MEDIA_TYPES.get(Path(output).suffix.lower())
         if media_type is None:
             raise InvalidInput(
@@ -153,10 +152,10 @@ class Client:
             headers = self._connection.download(Path(output), "POST", "/predict", **request)
         return json.loads(headers.get("Manyway-Warnings", "[]"))
 
-    def transform(self, model: ModelReference, data: Source, **options: Any) -> Transformed:
+    def transform(self, model: ModelReference, data: Source, **options: Any) -> TransformReply:
         """The output of the model's privacy filter."""
         with _rows(data, options) as request:
-            return Transformed(**self._call("POST", _model_route(model, "transform"), **request))
+            return TransformReply.received(self._call("POST", _model_route(model, "transform"), **request))
 
     def metrics(self, model: ModelReference) -> Report:
         return Report(**self._call("GET", _model_route(model, "metrics")))
@@ -175,19 +174,19 @@ class Client:
             return Report(**self._call("POST", _model_route(model, "evaluate"), **body))
 
     def models(self, name: str | None = None, limit: int | None = None) -> list[ModelSummary]:
-        return [ModelSummary(**item) for item in self._connection.items("/models", limit, name=name)]
+        return [ModelSummary.received(item) for item in self._connection.items("/models", limit, name=name)]
 
     def model(self, model: ModelReference) -> Model:
-        return Model(**self._call("GET", _model_route(model)))
+        return Model.received(self._call("GET", _model_route(model)))
 
     def delete_model(self, model: ModelReference) -> None:
         self._call("DELETE", _model_route(model))
 
     def set_alias(self, model: ModelReference, alias: str) -> AliasChange:
-        return AliasChange(**self._call("PUT", _model_route(model, "aliases", alias)))
+        return AliasChange.received(self._call("PUT", _model_route(model, "aliases", alias)))
 
     def delete_alias(self, model: ModelReference, alias: str) -> AliasChange:
-        return AliasChange(**self._call("DELETE", _model_route(model, "aliases", alias)))
+        return AliasChange.received(self._call("DELETE", _model_route(model, "aliases", alias)))
 
     def export_model(
         self, model: ModelReference, output: FilePath, format: Literal["manyway", "onnx"] = "manyway"
@@ -199,13 +198,13 @@ class Client:
     def import_model(self, path: FilePath, name: str | None = None) -> Model:
         with Path(path).open("rb") as file:
             headers = {"Content-Type": "application/octet-stream"}
-            return Model(
-                **self._call("POST", "/models/import", params={"name": name}, content=file, headers=headers)
+            return Model.received(
+                self._call("POST", "/models/import", params={"name": name}, content=file, headers=headers)
             )
 
     @contextmanager
     def _stored(self, source: Any, labels: ArrayLike | None) -> Iterator[str]:
-        """A dataset's id. Data uploaded for one request is deleted after it, which no job minds."""
+        """A dataset's id. Data uploaded for one request is deleted after it; a job keeps its inputs."""
         if id := stored_id(source):
             if labels is not None:
                 raise InvalidInput("invalid_request", "A stored dataset has its labels. Name its `target`.")

@@ -8,18 +8,17 @@ from typing import Any
 from urllib.parse import quote
 
 import httpx
-from pydantic import ValidationError
 
-from manyway.client.replies import Problem
 from manyway.errors import InvalidInput, ManywayError, Unavailable
+from manyway.replies import ErrorDocument
 
 _KINDS = {kind.status: kind for kind in ManywayError.__subclasses__()}
-_PAGE_ITEMS = 1000
+_PAGE_ITEMS = 1000  # The largest page that the server gives.
 
 
-def error_of(problem: Problem) -> ManywayError:
-    error = _KINDS.get(problem.status, ManywayError)(problem.code, problem.detail)
-    error.status = problem.status
+def error_of(status: int, code: str, detail: str) -> ManywayError:
+    error = _KINDS.get(status, ManywayError)(code, detail)
+    error.status = status
     return error
 
 
@@ -41,7 +40,7 @@ class Connection:
         try:
             return None if reply.status_code == 204 else reply.json()
         except ValueError:
-            raise error_of(_foreign(reply, 502)) from None
+            raise _unexpected(reply, 502) from None
 
     def items(self, path: str, limit: int | None, **filters: Any) -> list[Any]:
         items: list[Any] = []
@@ -80,20 +79,22 @@ class Connection:
         try:
             with self.http.stream(method, path, params=query, **request) as reply:
                 if not reply.is_success:
-                    raise error_of(_problem_of(reply))
+                    raise _refusal(reply)
                 yield reply
         except httpx.RequestError as error:
             url = self.http.base_url.copy_with(userinfo=b"")
             raise Unavailable("unreachable", f"No whole answer came from {url}: {error}") from error
 
 
-def _problem_of(reply: httpx.Response) -> Problem:
+def _refusal(reply: httpx.Response) -> ManywayError:
+    reply.read()
     try:
-        return Problem.model_validate_json(reply.read())
-    except ValidationError:
-        return _foreign(reply, reply.status_code)
+        document = ErrorDocument.received(reply.json())
+    except ValueError:
+        return _unexpected(reply, reply.status_code)
+    return error_of(document.status, document.code, document.detail)
 
 
-def _foreign(reply: httpx.Response, status: int) -> Problem:
+def _unexpected(reply: httpx.Response, status: int) -> ManywayError:
     detail = f"The reply (HTTP {reply.status_code}) is not Manyway's. Check the URL and any proxy."
-    return Problem(status=status, code="unexpected_reply", detail=detail)
+    return error_of(status, "unexpected_reply", detail)

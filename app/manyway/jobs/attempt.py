@@ -1,4 +1,4 @@
-"""One try at a job, from handing it to a worker until its end is stored."""
+"""One attempt at a job, from handing it to a worker until its outcome is stored."""
 
 import logging
 import time
@@ -16,8 +16,8 @@ from manyway.storage.database import Record
 from manyway.storage.faults import STORAGE_ERRORS, explain_fault
 from manyway.storage.jobs import JobRecords
 
-# Each beat stores progress, notices a cancel and rebalances threads. More of them would show in the slowest
-# hundredth of predictions.
+# Each heartbeat stores progress, notices a cancellation and rebalances threads. A shorter interval would
+# raise the 99th percentile of prediction latency.
 BEAT_SECONDS = 0.5
 _WATCH_SECONDS = 0.1
 
@@ -32,7 +32,7 @@ class Attempt:
         self.memory = job.memory_bytes  # the most that it is known to need
 
     def run(self, blobs: Blobs, threads: Callable[[], int], must_stop: Callable[[], bool]) -> str:
-        """Says how it ended. The worker is killed unless it gave an answer."""
+        """Returns the outcome. The worker is killed unless it gave an answer."""
         try:
             with blobs.scratch() as output:
                 self._worker.send(task=self._task(blobs, output), threads=threads())
@@ -96,7 +96,7 @@ class Attempt:
     def _is_wanted(self, progress: float) -> bool:
         try:
             return self._jobs.renew(self.job, progress=progress)
-        except STORAGE_ERRORS:  # A database that is briefly away must not cost a long fit.
+        except STORAGE_ERRORS:  # A brief database outage must not abort a long fit.
             return True
 
     def _check_time(self) -> None:

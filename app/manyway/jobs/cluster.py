@@ -54,7 +54,7 @@ class ClusterExecutor:
         tasks: Sequence[Task],
         progress: Progress,
     ) -> Iterator[Result]:
-        if len(tasks) <= 1:  # Here it has all of the job's threads, and nothing to send.
+        if len(tasks) <= 1:  # Run locally: it gets all the job's threads, and no data is sent.
             yield from self._local.map(function, shared, tasks, progress)
             return
         remote = self._remote(shared)
@@ -70,7 +70,7 @@ class ClusterExecutor:
             self._client.cancel([future for future in futures if not future.done()])
 
     def _remote(self, shared: Any) -> Any:
-        """Field by field, so that the rows go once even if several workbenches hold them."""
+        """Field by field, so that the rows are sent once even if several objects share them."""
         if id(shared) not in self._sent:
             names = [field.name for field in dataclasses.fields(shared) if field.init]
             fields = {name: self._send(getattr(shared, name)) for name in names}

@@ -1,4 +1,4 @@
-"""The worker pool: one thread of the server tends each worker, and one more keeps house."""
+"""The worker pool: one server thread supervises each worker, and another does housekeeping."""
 
 import logging
 import math
@@ -15,7 +15,7 @@ from manyway.storage.faults import STORAGE_ERRORS
 from manyway.storage.jobs import JobRecords
 from manyway.storage.store import Store
 
-# Only for jobs and deaths that nobody announces; `wake` starts a job at once.
+# Polling interval for other servers' jobs and for dead workers; `wake` starts a local job at once.
 IDLE_SECONDS = 0.5
 MAX_DEFAULT_WORKERS = 4
 _HOUSEKEEPING_SECONDS, _REPLACEMENT_SECONDS = 3.0, 30.0
@@ -45,7 +45,7 @@ class Pool:
 
     @property
     def n_workers(self) -> int:
-        """Those that are warmed up."""
+        """The number of workers that have warmed up."""
         return len(self._warm)
 
     @property
@@ -87,7 +87,7 @@ class Pool:
                 self._warm.add(worker)
                 replace_at = math.inf
             else:
-                # It takes jobs, so that they fail rather than wait, but the pool is not ready for it.
+                # It takes jobs, so that they fail rather than wait, but does not count towards readiness.
                 self._worker_seen_at = -math.inf
                 replace_at = time.monotonic() + _RETRY_SECONDS
             while not self._stopping.is_set() and worker.alive and time.monotonic() < replace_at:
@@ -138,7 +138,7 @@ class Pool:
         return max(1, self._cores // len(self._attempts))
 
     def _keep_house(self) -> None:
-        """Leases are renewed here too, since a tender can be long busy moving a blob."""
+        """Leases are renewed here too, since a supervising thread may be busy moving a blob."""
         while not self._stopped.wait(min(self._settings.lease_seconds / 3, _HOUSEKEEPING_SECONDS)):
             try:
                 for attempt in self._attempts.copy():

@@ -13,7 +13,7 @@ import psutil
 _ONE_BLAS_THREAD = dict.fromkeys(
     ["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
 )
-# Fresh pages cost a short job a fifth of its time, so glibc is to keep some that were freed.
+# Page faults cost a short job a fifth of its time, so make glibc keep freed memory for reuse.
 _KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 * 2**20), "MALLOC_TRIM_THRESHOLD_": str(128 * 2**20)}
 
 

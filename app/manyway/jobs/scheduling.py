@@ -37,5 +37,5 @@ def ask_for_short_slices() -> None:
 
 
 def _has_default_policy() -> bool:
-    """One that the operator chose is left alone."""
+    """A scheduling policy that the operator chose is left alone."""
     return sys.platform == "linux" and os.sched_getscheduler(0) == os.SCHED_OTHER

@@ -21,7 +21,7 @@ from manyway.jobs.scheduling import run_as_batch
 from manyway.logs import log_as_json
 from manyway.storage.faults import STORAGE_ERRORS, explain_fault
 
-_PROGRESS_STEP = 0.005
+_PROGRESS_STEP = 0.005  # At most about 200 progress messages for a job.
 
 logger = logging.getLogger("manyway.worker")
 
@@ -95,7 +95,7 @@ def _failure(status: int, code: str, detail: str) -> dict[str, Any]:
 
 def main() -> None:
     run_as_batch()  # First, because threads inherit it.
-    with suppress(OSError):  # When memory runs out, Linux is to kill a worker and not the server.
+    with suppress(OSError):  # When memory runs out, Linux should kill a worker, not the server.
         Path("/proc/self/oom_score_adj").write_text("1000")
     log_as_json()
     link = ServerLink(Connection(int(sys.argv[1])))

@@ -1,1 +1,1 @@
-"""The use cases that every way in shares."""
+"""The use cases that all interfaces share."""

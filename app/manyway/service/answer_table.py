@@ -24,7 +24,7 @@ def answer_table(batch: Batch) -> pa.Table:
     kept = {}
     for name, cells in batch.kept.items():
         heading = name
-        # The answers' names never move, so that `label` is always the prediction.
+        # On a clash the kept column is renamed, so that `label` is always the prediction.
         while heading in answers or heading in kept or (heading != name and heading in batch.kept):
             heading = f"kept:{heading}"
         kept[heading] = _column(cells, name)
@@ -91,7 +91,7 @@ def write_arrow(new_writer: Callable[..., Any], tables: Iterator[pa.Table], file
 
 
 def _with_types(table: pa.Table, schema: pa.Schema) -> pa.Table:
-    """A later batch in the first one's types, which a kept column of JSON Lines can stray from."""
+    """Cast a batch to the first batch's types: a kept column of JSON Lines can change type."""
     for field, column in zip(schema, table.columns, strict=True):
         if column.type != field.type and column.null_count < len(column) and field.type != pa.string():
             raise InvalidInput(

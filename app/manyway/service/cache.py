@@ -1,4 +1,4 @@
-"""Loaded models by id, least recently used first out."""
+"""An LRU cache of loaded models, by id."""
 
 import threading
 from collections import OrderedDict

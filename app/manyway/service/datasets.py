@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from manyway.service.replies import Dataset, DatasetSummary, Page, page_of
+from manyway.replies import Dataset, DatasetSummary, Page
+from manyway.service.replies import page_of
 from manyway.settings import Limits
 from manyway.spec import ReadOptions
 from manyway.storage.database import Record

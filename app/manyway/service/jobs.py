@@ -9,9 +9,10 @@ import orjson
 
 from manyway.errors import Busy, Conflict
 from manyway.jobs.pool import Pool
+from manyway.replies import ErrorDocument, Job, JobStatus, Page
 from manyway.service.datasets import Datasets
 from manyway.service.models import Models
-from manyway.service.replies import Job, JobStatus, Page, Problem, page_of
+from manyway.service.replies import page_of
 from manyway.settings import Settings
 from manyway.spec import InlineData, Softmax, TestDataset, TrainRequest, TrainSpec
 from manyway.storage.database import Record
@@ -132,7 +133,7 @@ class Jobs:
         if isinstance(request.strategy, Softmax) and request.strategy.warm_start is not None:
             record, warm_start = self._models.load(request.strategy.warm_start)
             blobs["warm_start"] = record.blob
-            # A name would come to mean another model.
+            # Store the id, since a name may later refer to another model.
             fields["strategy"] = request.strategy.model_copy(update={"warm_start": record.id})
         return TrainingInputs(TrainSpec(**fields), table, test_table, warm_start), blobs
 
@@ -155,5 +156,5 @@ def _fingerprint(request: TrainRequest) -> str:
 
 
 def _job(record: Record) -> Job:
-    error = Problem.of(**record.error, job_id=record.id) if record.error else None
+    error = ErrorDocument.of(**record.error, job_id=record.id) if record.error else None
     return Job(**record._asdict() | {"job_id": record.id, "attempts": record.attempt, "error": error})

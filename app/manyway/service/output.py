@@ -63,7 +63,7 @@ class Output:
 
     def _note(self, batch: Batch) -> Batch:
         self.model_id = batch.model_id
-        # Batches repeat a warning with other examples after the colon; the first ones do.
+        # Batches repeat a warning with other examples after the colon; keep only the first.
         earlier = set(self._warnings)
         for warning in batch.warnings:
             subject = warning.partition(": ")[0]

@@ -22,7 +22,7 @@ from manyway.tables.schema.schema import Schema
 from manyway.tables.table import Table, unknown_column
 
 ROWS_PER_BATCH = 2**14
-# Rows × model bytes that take about a millisecond.
+# The most rows × model bytes to predict on the event loop: about a millisecond of work.
 _QUICK_WORK = 4 * 2**20
 
 

@@ -14,6 +14,7 @@ from manyway.storage.jobs import JobRecords
 from manyway.storage.models import ModelRecords
 from manyway.storage.store import Store
 
+# A rule of thumb, which leaves a quarter to the server and the operating system.
 _JOB_SHARE_OF_MEMORY = 0.75
 
 

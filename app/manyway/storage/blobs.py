@@ -32,14 +32,14 @@ class Blobs:
     def put(self, scratch: Path) -> str:
         """Make a finished scratch file durable, and return its key. It is pending until `settle`."""
         key = scratch.name
-        # The note needs no sync: losing it to a power cut only means that a leftover is kept.
+        # The marker needs no fsync: losing it to a power cut only leaves an orphaned blob.
         self._note(key).touch()
         sync(scratch)
         self._place(scratch, key)
         return key
 
     def settle(self, key: str) -> None:
-        """The blob has its record, or is gone, so no start may take it for a leftover."""
+        """The blob has its record, or is gone, so start-up must not delete it as an orphan."""
         self._note(key).unlink(missing_ok=True)
 
     def pending(self) -> list[str]:

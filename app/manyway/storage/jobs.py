@@ -1,4 +1,4 @@
-"""Records of jobs: the queue, and the truth about it.
+"""Records of jobs: the queue, and the authoritative state of each job.
 
 A server claims a job with a lease and a new attempt number. Every later write is conditional on that
 attempt still running, so a cancelled or reclaimed attempt can publish nothing.
@@ -32,7 +32,7 @@ class NewJob:
     dataset_id: str | None = None
     idempotency_key: str | None = None
     fingerprint: str | None = None
-    memory_bytes: int = 0  # that it needs at least
+    memory_bytes: int = 0  # the least that the job needs
 
 
 class JobRecords:
@@ -147,7 +147,7 @@ def _still_running(job: Record) -> ColumnElement[bool]:
 
 
 def _hold_inputs(change: Change, job: NewJob, new_blob: str | None) -> None:
-    for role, blob in sorted(job.inputs.items(), key=lambda pair: pair[1]):  # One order: no deadlock.
+    for role, blob in sorted(job.inputs.items(), key=lambda pair: pair[1]):  # Ordered, against deadlock.
         if blob == new_blob:
             change.adopt(blob)
         elif not change.hold(blob):

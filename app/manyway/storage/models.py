@@ -1,4 +1,4 @@
-"""Records of models, and what their names mean."""
+"""Records of models, and the resolution of names and aliases."""
 
 import re
 import threading
@@ -60,7 +60,7 @@ class ModelRecords:
             return record
 
     def find(self, reference: str) -> Record:
-        """As `get`, but never from memory."""
+        """As `get`, but bypassing the cache."""
         if (record := self._query(reference)) is None:
             raise self._explain_missing(reference)
         return record
@@ -103,7 +103,7 @@ class ModelRecords:
         """A model with a name needs its `target`."""
         version = None
         if name and target:
-            # Taking a version locks the name, so the second of two rivals sees the first.
+            # Taking a version locks the name, so concurrent additions run in turn.
             version = change.sql.scalar(_NEXT_VERSION, {"name": name})
             self._check_target(change.sql.execute(_current(name)).first(), target)
             summary = summary | {"target": vars(target)}

@@ -22,7 +22,7 @@ blobs = Table(
     "blobs",
     metadata,
     Column("key", String, primary_key=True),
-    # The datasets, models and unfinished jobs that need this blob. At 0, it is due to be deleted.
+    # Reference count: the datasets, models and unfinished jobs that need this blob. At 0, it is deleted.
     Column("holders", Integer, nullable=False),
 )
 

@@ -37,12 +37,12 @@ class Change:
     released: bool = False
 
     def adopt(self, key: str) -> None:
-        """Become the first holder of the change's new blob."""
+        """Take the first reference to the change's new blob."""
         self.sql.execute(insert(blobs).values(key=key, holders=1))
         self.adopted = True
 
     def hold(self, key: str) -> bool:
-        """Become a further holder; false if the blob is already gone."""
+        """Take another reference; false if the blob is already gone."""
         return self._count_holder(key, +1) is not None
 
     def release(self, key: str) -> None:

@@ -3,14 +3,14 @@
 import math
 import re
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pydantic import BaseModel, Field
 from scipy import sparse
 
+from manyway.replies import ColumnProfile, TableProfile
 from manyway.spec import ColumnType
 from manyway.tables.notation import LARGEST_EXACT_INTEGER, MISSING, NO_NUMBER, number_readings
 from manyway.tables.schema.cells import plain_numbers
@@ -30,21 +30,6 @@ _DIGIT = re.compile(r"\d")
 _VERSION = re.compile(r"\d\.\d\d?\.\d\d|\d\d\.\d\.\d\d")  # 1.2.10 is no date
 # Numbers in a dress that is not read, such as $5, 5 %, 5 kg, (5) and 5-.
 _DRESSED_NUMBER = re.compile(r"-?[$€£¥] ?-?[\d.,]+|-?[\d.,]+( ?[$€£¥%]| [^\W\d]{1,3}|-)|\([\d.,]+\)")
-
-
-class ColumnProfile(BaseModel):
-    name: str
-    type: ColumnType | Literal["matrix"]
-    missing: int
-    distinct: int | None = Field(description="Different values, missing cells aside; null for a matrix.")
-    width: int | None = Field(None, description="The number of features in a matrix.")
-
-
-class TableProfile(BaseModel):
-    rows: int
-    columns: list[ColumnProfile]
-    preview: list[dict[str, Any]]
-    warnings: list[str]
 
 
 def describe(table: Table) -> TableProfile:

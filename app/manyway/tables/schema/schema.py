@@ -6,9 +6,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from pydantic import BaseModel
 from scipy import sparse
 
+from manyway.replies import ColumnUse
 from manyway.tables.encode.preprocessor import Preprocessor
 from manyway.tables.notation import Notation
 from manyway.tables.rows import rows_are_objects
@@ -27,13 +27,6 @@ from manyway.tables.schema.features import Features
 from manyway.tables.table import Column, Table, is_matrix, listed
 
 IGNORED = "it is in `preprocess.ignore`"
-
-
-class ColumnUse(BaseModel):
-    name: str
-    type: str
-    used: bool
-    treatment: str
 
 
 @dataclass(frozen=True)

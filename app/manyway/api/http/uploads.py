@@ -9,8 +9,8 @@ from fastapi.concurrency import run_in_threadpool
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 
-from manyway.api.bodies import declared_length, stream_body
-from manyway.api.stray_options import check_file
+from manyway.api.http.bodies import declared_length, stream_body
+from manyway.api.http.parameters import check_file
 from manyway.errors import InvalidInput
 from manyway.service.datasets import Upload
 from manyway.service.service import Service

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BaseModel, Field, model_validator
 
-from manyway.api.stray_options import PREDICTION_OPTIONS
+from manyway.api.http.parameters import PREDICTION_OPTIONS
 from manyway.errors import InvalidInput
 
 DTYPES = {
@@ -104,7 +104,7 @@ def rows_of(inputs: list[Input], binary: bytes) -> np.ndarray | list[dict[str, A
 
 
 def _from_json(tensor: Input) -> np.ndarray:
-    """As they stand, so that cells are read by the rules of any other JSON row."""
+    """The values unconverted, so that cells are read by the rules of any other JSON row."""
     if not isinstance(tensor.data, list):
         raise _refusal(tensor, "needs its `data` as a list")
     is_nested = all(isinstance(row, list) for row in tensor.data)

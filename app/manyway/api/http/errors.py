@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from manyway.errors import InvalidInput, ManywayError
-from manyway.service.replies import Problem
+from manyway.replies import ErrorDocument
 from manyway.storage.faults import STORAGE_ERRORS, explain_fault
 
 MEDIA_TYPE = "application/problem+json"
@@ -24,7 +24,7 @@ EXPECTED_ERRORS = (
     *STORAGE_ERRORS,
 )
 REQUEST_ID = "manyway.request_id"  # in a request's scope
-_MAX_FAULTS = 5
+_MAX_FAULTS = 5  # Keeps a message readable.
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "10"}, 503: {"Retry-After": "5"}}
 
 logger = logging.getLogger("manyway.requests")
@@ -36,12 +36,12 @@ class ProtocolError(BaseModel):
     error: str
 
 
-def problem_response(problem: Problem, headers: Mapping[str, str] | None = None) -> Response:
+def problem_response(problem: ErrorDocument, headers: Mapping[str, str] | None = None) -> Response:
     return Response(problem.model_dump_json(exclude_none=True), problem.status, headers, MEDIA_TYPE)
 
 
 def invalid_fields(faults: Sequence[Mapping[str, Any]]) -> InvalidInput:
-    """Pydantic's findings as sentences, without the offending values, which may be huge or not JSON."""
+    """Pydantic's errors as sentences, without the offending values, which may be huge or not JSON."""
     return InvalidInput("invalid_request", " ".join(_sentence(fault) for fault in faults[:_MAX_FAULTS]))
 
 
@@ -62,7 +62,7 @@ async def handle_error(request: Request, error: Exception) -> Response:
     return problem_response(problem, headers)
 
 
-def _problem(request: Request, error: Exception) -> Problem:
+def _problem(request: Request, error: Exception) -> ErrorDocument:
     request_id = request.scope.get(REQUEST_ID)
     if isinstance(error, RequestValidationError):
         error = invalid_fields(error.errors())
@@ -72,14 +72,14 @@ def _problem(request: Request, error: Exception) -> Problem:
         logger.error("Storage failed", exc_info=error, extra={"request_id": request_id})
         error = explain_fault(error)
     if isinstance(error, ManywayError):
-        return Problem.of(error.status, error.code, error.detail)
+        return ErrorDocument.of(error.status, error.code, error.detail)
     if isinstance(error, HTTPException):
         code = "method_not_allowed" if error.status_code == 405 else "route_not_found"
         detail = f"There is no {request.method} {request.scope['path'][:120]!r}. /docs lists the endpoints."
-        return Problem.of(error.status_code, code, detail)
+        return ErrorDocument.of(error.status_code, code, detail)
     if isinstance(error, ClientDisconnect):
-        return Problem.of(400, "incomplete_body", "The body broke off. Send it again.")
-    return Problem.of(
+        return ErrorDocument.of(400, "incomplete_body", "The body broke off. Send it again.")
+    return ErrorDocument.of(
         500, "internal_error", f"The server failed. Its log says why, under the request id {request_id}."
     )
 

@@ -1,4 +1,4 @@
-"""Refuses options that were sent where a route does not read them, so that none is dropped unnoticed."""
+"""Parameters that routes share, and checks that refuse an option sent where a route would ignore it."""
 
 import codecs
 import gzip
@@ -8,14 +8,15 @@ import zlib
 from collections import Counter
 from collections.abc import Collection
 from difflib import get_close_matches
-from typing import Any, get_origin
+from typing import Annotated, Any, get_origin
 
-from fastapi import Request
+from fastapi import Depends, Query, Request
 from pydantic_core import from_json
 from starlette.datastructures import QueryParams
 
 from manyway.errors import InvalidInput
 from manyway.service.datasets import Upload
+from manyway.service.service import Service
 from manyway.spec import PredictOptions, PredictRequest, ReadOptions
 
 PREDICTION_OPTIONS = frozenset(PredictRequest.model_fields) - {"rows"}
@@ -27,8 +28,17 @@ _LIST_OPTIONS = frozenset(
 _HEAD_BYTES = 2**16
 # Never found inside one JSON document. Such a file is scored in batches, and must not be read whole here.
 _JSON_LINES = re.compile(rb"}[ \t\r]*\n\s*{")
-# How alike a key and an option must be for the key to count as its misspelling.
+# The difflib similarity from which a key counts as a misspelt option. A heuristic.
 _LIKENESS = 0.9
+
+
+async def _service(request: Request) -> Service:
+    return request.app.state.service
+
+
+TheService = Annotated[Service, Depends(_service)]
+Limit = Annotated[int, Query(ge=1, le=1000, description="Items on a page, newest first.")]
+Cursor = Annotated[int | None, Query(ge=0, le=2**31 - 1, description="The previous page's `next`.")]
 
 
 async def check_query(request: Request) -> None:

@@ -5,11 +5,11 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request
 from fastapi.concurrency import run_in_threadpool
 
-from manyway.api import examples
-from manyway.api.openapi import FILE_CONTENT, example_reply, request_body
-from manyway.api.parameters import Cursor, Limit, TheService
-from manyway.api.uploads import receive_table
-from manyway.service.replies import Dataset, DatasetSummary, Page
+from manyway.api.docs import examples
+from manyway.api.docs.content import FILE_CONTENT, example_reply, request_body
+from manyway.api.http.parameters import Cursor, Limit, TheService
+from manyway.api.http.uploads import receive_table
+from manyway.replies import Dataset, DatasetSummary, Page
 from manyway.spec import ReadOptions
 
 router = APIRouter(prefix="/datasets", tags=["datasets"])

@@ -5,11 +5,11 @@ from typing import Any, Literal
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from manyway.api.models import Reference
-from manyway.api.openapi import FILE_CONTENT, request_body
-from manyway.api.parameters import TheService
-from manyway.api.uploads import receive_upload
-from manyway.service.replies import ModelDetails
+from manyway.api.docs.content import FILE_CONTENT, request_body
+from manyway.api.http.parameters import TheService
+from manyway.api.http.uploads import receive_upload
+from manyway.api.routes.models import Reference
+from manyway.replies import ModelDetails
 
 router = APIRouter(prefix="/models", tags=["models"])
 

@@ -6,20 +6,19 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from manyway.api import examples
-from manyway.api.access import PREDICT_ONLY, only_predicts
-from manyway.api.bodies import JsonBody, read_json_body
-from manyway.api.openapi import FILE_CONTENT, json_content, request_body
-from manyway.api.parameters import TheService
-from manyway.api.prediction_replies import DOCUMENTED_REPLY, JSON, accepted_type, respond
-from manyway.api.prediction_requests import FileQuery, parse_matrix_request, parse_query, parse_request
-from manyway.api.problems import EXPECTED_ERRORS, handle_error
-from manyway.api.stray_options import PREDICTION_OPTIONS
-from manyway.api.uploads import receive_table
+from manyway.api.docs import examples
+from manyway.api.docs.content import FILE_CONTENT, json_content, request_body
+from manyway.api.http.access import PREDICT_ONLY, only_predicts
+from manyway.api.http.bodies import JsonBody, read_json_body
+from manyway.api.http.errors import EXPECTED_ERRORS, handle_error
+from manyway.api.http.parameters import PREDICTION_OPTIONS, TheService
+from manyway.api.http.prediction_replies import DOCUMENTED_REPLY, JSON, accepted_type, respond
+from manyway.api.http.prediction_requests import FileQuery, parse_matrix_request, parse_query, parse_request
+from manyway.api.http.uploads import receive_table
 from manyway.errors import InvalidInput
+from manyway.replies import PredictReply
 from manyway.service.output import json_of
 from manyway.service.predictions import Batch, Predictions
-from manyway.service.replies import PredictReply
 from manyway.service.service import Service
 from manyway.spec import PredictRequest
 
@@ -80,7 +79,7 @@ def _answer_json(body: JsonBody, predictions: Predictions, own_rows_only: bool) 
 
 
 class PredictShortcut:
-    """Calls `predict` ahead of the framework, which costs more than a prediction."""
+    """Calls `predict` without FastAPI's routing, which takes longer than a small prediction."""
 
     def __init__(self, app: ASGIApp, service: Service) -> None:
         self._app = app

@@ -1,4 +1,4 @@
-"""Bounded request bodies, and JSON in and out."""
+"""Reads request bodies up to a size limit, and parses and writes JSON."""
 
 import codecs
 import re
@@ -11,7 +11,7 @@ from fastapi import Request, Response
 from pydantic import BaseModel, ValidationError
 from starlette.requests import ClientDisconnect
 
-from manyway.api.problems import invalid_fields
+from manyway.api.http.errors import invalid_fields
 from manyway.errors import InvalidInput, TooLarge
 from manyway.settings import Limits
 from manyway.spec import TrainRequest

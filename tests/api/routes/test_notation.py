@@ -9,7 +9,7 @@ import onnxruntime
 import pandas as pd
 import pytest
 
-CASES = Path(__file__).parents[1] / "cases"
+CASES = Path(__file__).parents[2] / "cases"
 
 
 def trained(server, name, **options):

@@ -1,4 +1,4 @@
-"""Who may ask for what."""
+"""Authentication by API key, and what each key allows."""
 
 import hmac
 import re
@@ -7,7 +7,7 @@ from functools import lru_cache
 from fastapi import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from manyway.api.problems import handle_error
+from manyway.api.http.errors import handle_error
 from manyway.errors import Forbidden, ManywayError, Unauthorized
 from manyway.settings import is_loopback
 

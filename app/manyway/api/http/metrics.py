@@ -1,4 +1,4 @@
-"""What the server tells Prometheus."""
+"""The server's Prometheus metrics."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -41,7 +41,7 @@ class Metrics(Collector):
     def collect(self) -> Iterator[Metric]:
         jobs, models = self._service.jobs, self._service.models.cache
         unfinished = GaugeMetricFamily("manyway_jobs", "Unfinished jobs, of all servers.", labels=["status"])
-        with suppress(*STORAGE_ERRORS):  # The rest matters most when the database is away.
+        with suppress(*STORAGE_ERRORS):  # Report the other metrics even if the database is down.
             unfinished.add_metric(["queued"], jobs.count("queued"))
             unfinished.add_metric(["running"], jobs.count("running"))
         attempts = CounterMetricFamily(

@@ -8,11 +8,11 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel
 
 from manyway import __version__
-from manyway.api import examples
-from manyway.api.bodies import JsonBody, json_response, parse, read_json_body
-from manyway.api.openapi import json_content, request_body
-from manyway.api.parameters import TheService
-from manyway.api.tensors import (
+from manyway.api.docs import examples
+from manyway.api.docs.content import json_content, request_body
+from manyway.api.http.bodies import JsonBody, json_response, parse, read_json_body
+from manyway.api.http.parameters import TheService
+from manyway.api.v2.tensors import (
     InferReply,
     InferRequest,
     ModelMetadata,

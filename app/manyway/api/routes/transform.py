@@ -4,16 +4,15 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
-from manyway.api import examples
-from manyway.api.bodies import read_json_body
-from manyway.api.models import Reference
-from manyway.api.openapi import FILE_CONTENT, json_content, request_body
-from manyway.api.parameters import TheService
-from manyway.api.prediction_replies import TABLE_CONTENT, accepted_type, respond
-from manyway.api.prediction_requests import parse_request
-from manyway.api.stray_options import PREDICTION_OPTIONS
-from manyway.api.uploads import receive_table
-from manyway.service.replies import TransformReply
+from manyway.api.docs import examples
+from manyway.api.docs.content import FILE_CONTENT, json_content, request_body
+from manyway.api.http.bodies import read_json_body
+from manyway.api.http.parameters import PREDICTION_OPTIONS, TheService
+from manyway.api.http.prediction_replies import TABLE_CONTENT, accepted_type, respond
+from manyway.api.http.prediction_requests import parse_request
+from manyway.api.http.uploads import receive_table
+from manyway.api.routes.models import Reference
+from manyway.replies import TransformReply
 from manyway.spec import ReadOptions, RowOptions, RowsRequest
 
 router = APIRouter(tags=["prediction"])

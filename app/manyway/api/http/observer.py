@@ -8,8 +8,8 @@ import time
 from fastapi import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from manyway.api.metrics import Metrics
-from manyway.api.problems import REQUEST_ID, handle_error
+from manyway.api.http.errors import REQUEST_ID, handle_error
+from manyway.api.http.metrics import Metrics
 
 _GIVEN_ID = re.compile(rb"[\w.-]{1,64}")
 _METHODS = {"GET", "HEAD", "POST", "PUT", "DELETE"}
@@ -43,7 +43,7 @@ class Observer:
         return self._record(scope, status, time.perf_counter() - began)
 
     def _record(self, scope: Scope, status: int, seconds: float) -> None:
-        # Only known routes and methods, so that requests cannot make up labels.
+        # Only known routes and methods, so that the set of Prometheus labels stays bounded.
         route = "/predict" if scope["path"] == "/predict" else getattr(scope.get("route"), "path", "other")
         method = scope["method"] if scope["method"] in _METHODS else "other"
         self._metrics.count_request(method, route, status, seconds)

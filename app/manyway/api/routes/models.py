@@ -5,13 +5,13 @@ from typing import Annotated
 from fastapi import APIRouter, Path, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from manyway.api import examples
-from manyway.api.bodies import json_response, parse, read_json_body
-from manyway.api.openapi import json_content, request_body
-from manyway.api.parameters import Cursor, Limit, TheService
+from manyway.api.docs import examples
+from manyway.api.docs.content import json_content, request_body
+from manyway.api.http.bodies import json_response, parse, read_json_body
+from manyway.api.http.parameters import Cursor, Limit, TheService
 from manyway.model.model import Parameters
 from manyway.model.report import Report
-from manyway.service.replies import AliasChange, ModelDetails, ModelSummary, Page
+from manyway.replies import AliasChange, ModelDetails, ModelSummary, Page
 from manyway.spec import LabelledDataset
 
 router = APIRouter(prefix="/models", tags=["models"])

@@ -12,7 +12,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
-from manyway.api import examples
+from manyway.api.docs import examples
 from manyway.service.output import SPOOL_MEMORY_BYTES, Format, Output
 from manyway.service.predictions import Batch
 
@@ -46,7 +46,7 @@ _QUALITY = re.compile(r";\s*q=([01](?:\.[0-9]*)?)")
 
 @lru_cache(64)
 def accepted_type(accept: bytes) -> str:
-    """The media type that an Accept header likes best; JSON if it names none of ours."""
+    """The media type that an Accept header prefers; JSON if it names none of ours."""
     qualities = {}
     for entry in accept.decode("latin-1").lower().split(","):
         media_type, quality = entry.partition(";")[0].strip(), _QUALITY.search(entry)

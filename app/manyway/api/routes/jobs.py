@@ -7,13 +7,13 @@ from typing import Annotated
 from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from manyway.api import examples
-from manyway.api.bodies import parse_train_request, read_json_body
-from manyway.api.openapi import example_reply, json_content, request_body
-from manyway.api.parameters import Cursor, Limit, TheService
-from manyway.api.problems import problem_response
+from manyway.api.docs import examples
+from manyway.api.docs.content import example_reply, json_content, request_body
+from manyway.api.http.bodies import parse_train_request, read_json_body
+from manyway.api.http.errors import problem_response
+from manyway.api.http.parameters import Cursor, Limit, TheService
+from manyway.replies import ErrorDocument, Job, JobStatus, Page
 from manyway.service.jobs import Jobs
-from manyway.service.replies import Job, JobStatus, Page, Problem
 from manyway.spec import TrainRequest
 
 router = APIRouter(tags=["training"])
@@ -22,7 +22,7 @@ Wait = Annotated[float, Query(ge=0, le=86_400, description="Seconds to wait for 
 IdempotencyKey = Annotated[
     str | None, Header(min_length=1, max_length=255, description="A repeat gives the first request's job.")
 ]
-# Only for jobs that another server ends; this server's are announced at once.
+# Polling interval for jobs that another server ends; this server's wake their waiters at once.
 _RECHECK_SECONDS = 1.0
 
 
@@ -48,7 +48,7 @@ async def train(
             return problem_response(job.error)
         if job.status == "cancelled":
             detail = f"Job {job.job_id} was cancelled. Post a new request to train."
-            return problem_response(Problem.of(409, "job_cancelled", detail, job.job_id))
+            return problem_response(ErrorDocument.of(409, "job_cancelled", detail, job.job_id))
     return Response(
         job.model_dump_json(),
         200 if wait and job.ended else 202,

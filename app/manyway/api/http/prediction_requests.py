@@ -11,13 +11,13 @@ from pydantic import Field
 from pydantic_core import from_json
 from starlette.datastructures import QueryParams
 
-from manyway.api.bodies import JsonBody, load_object, set_rows_aside, validate
-from manyway.api.stray_options import refuse_repeats
+from manyway.api.http.bodies import JsonBody, load_object, set_rows_aside, validate
+from manyway.api.http.parameters import refuse_repeats
 from manyway.spec import PredictOptions, PredictRequest, ReadOptions, RowsRequest
 from manyway.tables.notation import LARGEST_EXACT_INTEGER
 
 _ROWS_OF_NUMBERS = re.compile(rb'"rows"\s*:\s*\[\s*\[\s*[-0-9]')
-_HEAD_BYTES = 1000
+_HEAD_BYTES = 1000  # How far into a body to look for a matrix of numbers.
 
 Asked = TypeVar("Asked", bound=RowsRequest)
 
@@ -57,7 +57,7 @@ def parse_matrix_request(body: bytes) -> tuple[PredictRequest, np.ndarray] | Non
         fields = {name: document[name] for name in document}
     except (KeyError, RuntimeError, TypeError, ValueError):
         return None
-    # A repeated key, or a value that needs a closer look, goes the usual way.
+    # A repeated key, or a value that needs a closer look, is left to the general parser.
     if matrix is None or len(fields) != len(document) or fields.keys() & {"dataset", "keep"}:
         return None
     return validate(PredictRequest, fields | {"rows": None}), matrix
@@ -65,7 +65,7 @@ def parse_matrix_request(body: bytes) -> tuple[PredictRequest, np.ndarray] | Non
 
 def _matrix(rows: Any, body: bytes) -> np.ndarray | None:
     numbers = np.frombuffer(rows.as_buffer(of_type="d"))
-    # The buffer hides all nesting, so the shape is checked apart.
+    # simdjson's buffer is flat, so the shape is checked separately.
     n_arrays = np.count_nonzero(np.frombuffer(body, np.uint8) == ord("["))
     if n_arrays != len(rows) + 1 or len(set(map(len, rows))) != 1:
         return None

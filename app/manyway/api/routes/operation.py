@@ -7,7 +7,7 @@ from fastapi.responses import PlainTextResponse
 from pydantic import BaseModel
 
 from manyway import __version__
-from manyway.api.parameters import TheService
+from manyway.api.http.parameters import TheService
 
 router = APIRouter(tags=["operation"])
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from manyway.api.examples import DATASET, JOB
+from manyway.api.docs.examples import DATASET, JOB
 
 _CLASSES = ["Adelie", "Gentoo"]
 

@@ -1,0 +1,1 @@
+"""The examples and body descriptions that routes put in the OpenAPI document."""

@@ -1,0 +1,1 @@
+"""What the routes share: access control, parameters, bodies, errors, logging and metrics."""

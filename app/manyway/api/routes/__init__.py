@@ -1,0 +1,1 @@
+"""Manyway's own endpoints, one module for each resource."""
