@@ -26,7 +26,7 @@ from manyway.training.privacy.filters import design_filter, with_filters
 from manyway.training.report.evaluate import assess_test_rows, assess_training_rows
 from manyway.training.report.importance import important_columns
 from manyway.training.report.leaks import leak_warnings
-from manyway.training.search.candidates import list_candidates
+from manyway.training.fitting.candidates import list_candidates
 from manyway.training.search.run import run_search
 from manyway.training.search.selection import Selection, select
 from manyway.training.validation.held_out import Trial, describe_codebook

@@ -6,7 +6,7 @@ from manyway.model.learners.registry import family_for
 from manyway.spec import Auto, NoValidation, TrainSpec
 from manyway.training.data.training_set import TrainingSet
 from manyway.training.fitting.codebooks import count_machines
-from manyway.training.search.candidates import list_candidates
+from manyway.training.fitting.candidates import list_candidates
 
 
 def least_memory(spec: TrainSpec, data: TrainingSet) -> int:
