@@ -16,9 +16,10 @@ from manyway.model.explanation import explain
 from manyway.model.prediction import Prediction
 from manyway.model.report import Report
 from manyway.model.scorers.scorer import Parameters, Scorer
+from manyway.replies import ColumnUse
 from manyway.spec import PredictOptions, RowOptions, TrainSpec
 from manyway.tables.schema.features import Features
-from manyway.tables.schema.schema import ColumnUse, Schema
+from manyway.tables.schema.schema import Schema
 from manyway.tables.table import listed
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from manyway.replies import Dataset, DatasetSummary, Page
-from manyway.service.replies import page_of
+from manyway.service.pages import page_of
 from manyway.settings import Limits
 from manyway.spec import ReadOptions
 from manyway.storage.database import Record

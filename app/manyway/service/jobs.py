@@ -12,7 +12,7 @@ from manyway.jobs.pool import Pool
 from manyway.replies import ErrorDocument, Job, JobStatus, Page
 from manyway.service.datasets import Datasets
 from manyway.service.models import Models
-from manyway.service.replies import page_of
+from manyway.service.pages import page_of
 from manyway.settings import Settings
 from manyway.spec import InlineData, Softmax, TestDataset, TrainRequest, TrainSpec
 from manyway.storage.database import Record

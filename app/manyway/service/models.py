@@ -10,9 +10,10 @@ from manyway.model.file.archive import load_model, save_model
 from manyway.model.model import Model
 from manyway.model.report import Report
 from manyway.model.scorers.scorer import Parameters
+from manyway.replies import AliasChange, ModelDetails, ModelSummary, Page, ResolvedSpec
 from manyway.service.cache import ModelCache
 from manyway.service.datasets import Datasets, Upload
-from manyway.service.replies import AliasChange, ModelDetails, ModelSummary, Page, ResolvedSpec, page_of
+from manyway.service.pages import page_of
 from manyway.spec import LabelledDataset
 from manyway.storage.blobs import Blobs
 from manyway.storage.database import Record

@@ -5,11 +5,11 @@ from manyway.errors import InvalidInput
 from manyway.settings import Limits
 from manyway.spec import Auto, Method, NoValidation, TestDataset, Validation
 from manyway.training.data.training_set import TrainingInputs, TrainingSet, read_training_set
+from manyway.training.fitting.candidates import list_candidates
 from manyway.training.fitting.codebooks import check_code
 from manyway.training.fitting.memory import least_memory
 from manyway.training.fitting.warm_start import check_warm_start
 from manyway.training.report.evaluate import LabelledRows, read_labelled_rows
-from manyway.training.fitting.candidates import list_candidates
 
 FEWEST_ROWS_TO_AUDIT = 30
 

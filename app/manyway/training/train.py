@@ -18,6 +18,7 @@ from manyway.training.check import read_test_rows
 from manyway.training.clock import Clock
 from manyway.training.data.training_set import TrainingInputs, TrainingSet, read_training_set
 from manyway.training.executor import Executor, Progress
+from manyway.training.fitting.candidates import list_candidates
 from manyway.training.fitting.folds import Folds
 from manyway.training.fitting.recipes import make_recipe
 from manyway.training.fitting.tasks import FinalTask, fit_final
@@ -26,7 +27,6 @@ from manyway.training.privacy.filters import design_filter, with_filters
 from manyway.training.report.evaluate import assess_test_rows, assess_training_rows
 from manyway.training.report.importance import important_columns
 from manyway.training.report.leaks import leak_warnings
-from manyway.training.fitting.candidates import list_candidates
 from manyway.training.search.run import run_search
 from manyway.training.search.selection import Selection, select
 from manyway.training.validation.held_out import Trial, describe_codebook

@@ -1,10 +1,11 @@
 from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from manyway.errors import InvalidInput
-from manyway.tables.encode.dates import fit_date_encoder
+from manyway.tables.encode.dates import fit_date_waves
 from manyway.tables.schema.dates import DAY, parse_date
 from tests.tables.files import fitted, read
 
@@ -79,9 +80,10 @@ def test_a_column_that_fits_both_orders_is_left_out():
 def test_features_follow_the_calendar_and_the_trend_stops_at_the_last_day_seen():
     monday = seconds(2024, 1, 1)
     days = monday + DAY * np.arange(28)
-    encoder = fit_date_encoder("d", np.append(days, np.nan), np.ones(29))
+    encoder = fit_date_waves("d", np.append(days, np.nan), np.ones(29))
     later = np.array([*days, seconds(2040, 1, 1), np.nan])
-    features = dict(zip(encoder.feature_names(), encoder.encode(later).T, strict=True))
+    encoder.fill(SimpleNamespace(dates={"d": later}), matrix := np.zeros((len(later), encoder.width)))
+    features = dict(zip(encoder.feature_names(), matrix.T, strict=True))
     trend = (days - days.mean()) / days.std()
     np.testing.assert_allclose(features["d trend"], [*trend, trend[-1], 0], atol=1e-9)
     assert features["d is at a weekend"][:7].tolist() == [0, 0, 0, 0, 0, 1, 1]

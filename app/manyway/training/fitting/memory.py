@@ -5,8 +5,8 @@ import numpy as np
 from manyway.model.learners.registry import family_for
 from manyway.spec import Auto, NoValidation, TrainSpec
 from manyway.training.data.training_set import TrainingSet
-from manyway.training.fitting.codebooks import count_machines
 from manyway.training.fitting.candidates import list_candidates
+from manyway.training.fitting.codebooks import count_machines
 
 
 def least_memory(spec: TrainSpec, data: TrainingSet) -> int:

@@ -27,8 +27,8 @@ from manyway.tables.schema.schema import Schema
 from manyway.tables.table import Table, listed
 from manyway.training.data.training_set import TrainingSet
 from manyway.training.report.cautions import baseline_warnings, calibration_warnings
-from manyway.training.report.metrics import COVERAGES, measure, measure_sets
-from manyway.training.validation.calibration import Calibration
+from manyway.training.report.metrics import measure, measure_sets
+from manyway.training.validation.calibration import COVERAGES, Calibration
 from manyway.training.validation.held_out import HeldOut
 from manyway.training.validation.plan import Plan
 

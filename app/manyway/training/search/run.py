@@ -8,10 +8,10 @@ from manyway.model.report import LeaderboardEntry
 from manyway.spec import Auto, TrainSpec
 from manyway.training.clock import Clock
 from manyway.training.executor import Executor
+from manyway.training.fitting.candidates import list_candidates
 from manyway.training.fitting.folds import Folds
 from manyway.training.report.metrics import Z_95
 from manyway.training.search.auto import AutoExplorer
-from manyway.training.fitting.candidates import list_candidates
 from manyway.training.search.merit import standard_error
 from manyway.training.search.race import Entry, Race
 from manyway.training.validation.held_out import held_out_rows

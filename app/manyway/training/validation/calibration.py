@@ -12,17 +12,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from manyway.model.calibrator import Calibrator, Curve, Cutoffs, conformal_rank
-from manyway.training.report.metrics import COVERAGES
 from manyway.training.validation.held_out import N_PARTS, HeldOut
 
+COVERAGES = (0.9, 0.95, 0.99)  # of the label sets that a report measures
 # A handful of slopes need only so many rows.
 ENOUGH_SCORES, ENOUGH_ROWS = 60_000, 1_000
-# The curve bends at these quantiles of the label's lead; most mistakes have small leads.
-BENDS = (0.1, 0.4, 0.8)
-WIDEST_GAP, WILD_GAP = 3, 30  # times a typical row's widest
+# The curve has knots at these quantiles of the label's lead; most mistakes have small leads.
+KNOTS = (0.1, 0.4, 0.8)
+# A gap is the top score less another class's. In units of the median row's widest gap, gaps are capped at the
+# first of these, and a row with one beyond the second is left out.
+WIDEST_GAP, WILD_GAP = 3, 30
 STIFFNESS = 2.0  # the precision of the prior on the log-ratio of neighbouring slopes
 LOG_SLOPE_RANGE = (-7.0, 12.0)  # per widest gap: from nearly uniform to sharper than any data supports
-MOST_STEPS, SETTLED = 25, 0.02
+MOST_STEPS, SETTLED = 25, 0.02  # Fisher scoring stops once no slope moves by 2%
 LAST_RISE = 200.0  # in log-odds, after which the curve is flat
 
 
@@ -72,37 +74,37 @@ def _fit_curves(scores: np.ndarray, rows: HeldOut) -> list[Curve]:
     unit = float(np.median(widest)) or 1.0
     gaps = np.minimum(gaps / unit, WIDEST_GAP)
     leads = np.partition(gaps, 1, axis=0)[1]
-    bends = np.unique(np.append(0, np.quantile(leads, BENDS, method="lower")))
-    bends = bends[bends < WIDEST_GAP]
+    knots = np.unique(np.append(0, np.quantile(leads, KNOTS, method="lower")))
+    knots = knots[knots < WIDEST_GAP]
 
     included = (rows.parts != np.arange(N_PARTS + 1)[:, None]) & (widest < WILD_GAP * unit)
     counts, weights = included.sum(axis=1, keepdims=True), included * rows.weights
     weights = weights * counts / np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
-    if_right = weights @ _stretches(gaps[rows.labels, np.arange(len(scores))], leads, bends).T
-    if_wrong = weights @ _stretches(leads, leads, bends).T
+    if_right = weights @ _segments(gaps[rows.labels, np.arange(len(scores))], leads, knots).T
+    if_wrong = weights @ _segments(leads, leads, knots).T
     observed = if_right + (if_wrong - if_right) / (counts + 2)
-    slopes = _fit_slopes(_stretches(gaps, leads, bends), weights.astype(np.float32), observed)
-    return [_curve(bends * unit, fitted / unit) for fitted in slopes]
+    slopes = _fit_slopes(_segments(gaps, leads, knots), weights.astype(np.float32), observed)
+    return [_curve(knots * unit, fitted / unit) for fitted in slopes]
 
 
-def _stretches(gaps: np.ndarray, leads: np.ndarray, bends: np.ndarray) -> np.ndarray:
-    """(n_slopes, *gaps.shape): each gap to the top score, cut at the bends and at the runner-up."""
+def _segments(gaps: np.ndarray, leads: np.ndarray, knots: np.ndarray) -> np.ndarray:
+    """(n_slopes, *gaps.shape): each gap to the top score, cut at the knots and at the runner-up."""
     shape = (-1,) + (1,) * gaps.ndim
-    starts, lengths = bends.reshape(shape), np.diff(bends, append=WIDEST_GAP).reshape(shape)
+    starts, lengths = knots.reshape(shape), np.diff(knots, append=WIDEST_GAP).reshape(shape)
     led = np.minimum(gaps, leads)
     return np.concatenate([np.clip(led - starts, 0, lengths), [gaps - led]], dtype=np.float32)
 
 
-def _fit_slopes(stretches: np.ndarray, weights: np.ndarray, observed: np.ndarray) -> np.ndarray:
+def _fit_slopes(segments: np.ndarray, weights: np.ndarray, observed: np.ndarray) -> np.ndarray:
     """(n_fits, n_slopes), by Fisher scoring on the slopes' logarithms, which keeps them positive."""
-    n_slopes = len(stretches)
+    n_slopes = len(segments)
     differences = np.diff(np.eye(n_slopes), axis=0)
     prior = STIFFNESS * differences.T @ differences
-    products = (stretches[:, None] * stretches).reshape(n_slopes**2, -1)
+    products = (segments[:, None] * segments).reshape(n_slopes**2, -1)
     log_slopes = np.full(observed.shape, 1.5)
     for _ in range(MOST_STEPS):
         slopes = np.exp(log_slopes)
-        expected, covariance = _moments(slopes, stretches, products, weights)
+        expected, covariance = _moments(slopes, segments, products, weights)
         gradient = slopes * (observed - expected) + log_slopes @ prior
         curvature = slopes[:, :, None] * covariance * slopes[:, None, :] + prior + 1e-3 * np.eye(n_slopes)
         step = np.linalg.solve(curvature, gradient[:, :, None])[:, :, 0]
@@ -114,21 +116,21 @@ def _fit_slopes(stretches: np.ndarray, weights: np.ndarray, observed: np.ndarray
 
 
 def _moments(
-    slopes: np.ndarray, stretches: np.ndarray, products: np.ndarray, weights: np.ndarray
+    slopes: np.ndarray, segments: np.ndarray, products: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each fit, the mean and covariance of a row's stretches over its classes, summed over rows."""
+    """For each fit, the mean and covariance of a row's segments over its classes, summed over rows."""
     n_fits, n_slopes = slopes.shape
-    log_odds = -slopes.astype(np.float32) @ stretches.reshape(n_slopes, -1)
+    log_odds = -slopes.astype(np.float32) @ segments.reshape(n_slopes, -1)
     np.maximum(log_odds, -40, out=log_odds)  # subnormal results would be slow
-    odds = np.exp(log_odds, out=log_odds).reshape(n_fits, *stretches.shape[1:])
+    odds = np.exp(log_odds, out=log_odds).reshape(n_fits, *segments.shape[1:])
     totals = odds.sum(axis=1, keepdims=True)
-    means = np.einsum("fcr,bcr->fbr", odds, stretches) / totals
+    means = np.einsum("fcr,bcr->fbr", odds, segments) / totals
     odds *= weights[:, None] / totals
     squares = (odds.reshape(n_fits, -1) @ products.T).reshape(n_fits, n_slopes, n_slopes)
     weighted = means * weights[:, None]
     return weighted.sum(axis=2), squares - weighted @ means.transpose(0, 2, 1)
 
 
-def _curve(bends: np.ndarray, slopes: np.ndarray) -> Curve:
-    leads = np.append(bends, bends[-1] + LAST_RISE / slopes[-2])
+def _curve(knots: np.ndarray, slopes: np.ndarray) -> Curve:
+    leads = np.append(knots, knots[-1] + LAST_RISE / slopes[-2])
     return Curve(leads, np.append(0, np.cumsum(np.diff(leads) * slopes[:-1])), float(slopes[-1]))

@@ -2,10 +2,8 @@
 
 from collections.abc import Callable
 
-from manyway.replies import AliasChange, Item, ModelDetails, ModelSummary, Page, ResolvedSpec
+from manyway.replies import Item, Page
 from manyway.storage.database import Record, RecordPage
-
-__all__ = ["AliasChange", "ModelDetails", "ModelSummary", "Page", "ResolvedSpec", "page_of"]
 
 
 def page_of(page: RecordPage, reply: Callable[[Record], Item]) -> Page[Item]:
