@@ -23,18 +23,21 @@ class Problem:
         return Problem(self.features[rows], self.labels[rows], self.n_classes, self.weights[rows])
 
     def merged(self) -> "Problem":
-        """The same problem for dense rows that repeat, with each row and label once."""
+        """An equivalent problem with duplicate dense rows merged and their weights summed."""
         distinct, places = np.unique(
             np.column_stack([self.features, self.labels]), axis=0, return_inverse=True
         )
         rows, labels = np.ascontiguousarray(distinct[:, :-1]), distinct[:, -1].astype(self.labels.dtype)
         return Problem(rows, labels, self.n_classes, np.bincount(places, self.weights))
 
-    def sample(self, most: int) -> "Problem":
-        """The same rows of any problem that has as many."""
-        if len(self.labels) <= most:
+    def sample(self, max_rows: int) -> "Problem":
+        """At most `max_rows` random rows, in their order.
+
+        The seed is fixed, so two problems that label the same rows differently get the same sample.
+        """
+        if len(self.labels) <= max_rows:
             return self
-        return self.take(np.sort(np.random.default_rng(0).choice(len(self.labels), most, replace=False)))
+        return self.take(np.sort(np.random.default_rng(0).choice(len(self.labels), max_rows, replace=False)))
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ from manyway.engine.extra.callee import inner
 def outer():
     return inner()
 """
-CALL = "from manyway.engine.caller import outer; print(outer(), len(outer.stats.cache_hits))"
+CALL = "from manyway.engine.linear.caller import outer; print(outer(), len(outer.stats.cache_hits))"
 
 
 class Install:
@@ -34,7 +34,7 @@ class Install:
         source = Path(manyway.__file__).parent
         shutil.copytree(source, folder / "manyway", ignore=shutil.ignore_patterns("__pycache__"))
         (self.engine / "extra").mkdir()
-        (self.engine / "caller.py").write_text(CALLER)
+        (self.engine / "linear" / "caller.py").write_text(CALLER)
         self.make_it_return(1)
 
     def make_it_return(self, number):

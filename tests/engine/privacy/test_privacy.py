@@ -66,16 +66,16 @@ def test_the_softmax_derivatives_match_finite_differences():
 @pytest.mark.parametrize("widths", WIDTHS)
 def test_the_maps_push_and_pull_as_finite_differences_do(widths):
     rows, random = two_labels()[0].features, np.random.default_rng(1)
-    waves = LinearMachines(random.normal(size=(2, 6)), random.normal(size=6))
+    fourier_features = LinearMachines(random.normal(size=(2, 6)), random.normal(size=6))
     point, direction = parameters_for(widths), parameters_for(widths, 1)
 
     def traced(parameters):
-        return as_head_inputs(whitened(through_layers(rows, parameters, widths))[0], waves)
+        return as_head_inputs(whitened(through_layers(rows, parameters, widths))[0], fourier_features)
 
-    pushed = traced(point).push(direction)
+    pushed = traced(point).jvp(direction)
     np.testing.assert_allclose(pushed, slope(lambda at: traced(at).value, point, direction, 5e-4), atol=5e-3)
     gradient = random.normal(size=pushed.shape)
-    assert traced(point).pull(gradient) @ direction == pytest.approx(np.vdot(gradient, pushed), rel=1e-8)
+    assert traced(point).vjp(gradient) @ direction == pytest.approx(np.vdot(gradient, pushed), rel=1e-8)
 
 
 def phi(game, parameters):

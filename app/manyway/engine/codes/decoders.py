@@ -13,23 +13,23 @@ from scipy.special import expit, log_expit, log_softmax
 
 from manyway.engine.codes import coupling
 from manyway.engine.codes.encoders import compare_classes
-from manyway.matrix import Matrix
+from manyway.matrix import Matrix, squared_norms
 
 COUPLING = ("price", "hastie", "hamamura", "wu_lin_weng")
 FOR_PAIRS = ("vote", "min_margin", *COUPLING)
 FOR_ONE_VS_REST = ("platt_normalized", "platt_softmax")
 PLATT_BASED = (*COUPLING, *FOR_ONE_VS_REST)
-_LEAST_PAIRWISE = 1e-7
-_CELLS_IN_CACHE = 1 << 16
+_LEAST_PAIRWISE = 1e-7  # pairwise probabilities are clipped as in LIBSVM
+_CELLS_IN_CACHE = 1 << 16  # half a megabyte in float64
 
 
 @dataclass(frozen=True)
 class Decoder:
     name: str
-    codebook: np.ndarray
+    codebook: np.ndarray  # (n_machines, n_classes)
     log_odds: bool = False  # whether margins are log-odds already, for `logistic_loss`
     platt: np.ndarray | None = None  # (2, n_machines), for the Platt-based decoders
-    class_sizes: np.ndarray | None = None  # for `hastie`
+    class_sizes: np.ndarray | None = None  # (n_classes,), for `hastie`
     reliabilities: np.ndarray | None = None  # shaped like the codebook, for `loss_weighted`
 
     def scores(self, margins: np.ndarray) -> np.ndarray:
@@ -86,7 +86,7 @@ def _inverse_hamming(decoder: Decoder, margins: np.ndarray) -> np.ndarray:
 
 
 def _euclidean(decoder: Decoder, margins: np.ndarray) -> np.ndarray:
-    squares = np.square(margins).sum(axis=1, keepdims=True) + decoder.machines_per_class
+    squares = squared_norms(margins)[:, None] + decoder.machines_per_class
     return -np.sqrt(np.maximum(squares - 2 * _linear_loss(decoder, margins), 0))
 
 
@@ -162,13 +162,13 @@ def _coupled(decoder: Decoder, margins: np.ndarray) -> np.ndarray:
         decoder.codebook.argmin(1),
         decoder.codebook.shape[1],
     )
-    beats = np.zeros((len(margins), n_classes, n_classes))
-    beats[:, first, second], beats[:, second, first] = wins, 1 - wins
+    pairwise = np.zeros((len(margins), n_classes, n_classes))
+    pairwise[:, first, second], pairwise[:, second, first] = wins, 1 - wins
     if decoder.name == "hastie":
         assert decoder.class_sizes is not None
-        odds = coupling.hastie(beats, decoder.class_sizes)
+        odds = coupling.hastie(pairwise, decoder.class_sizes)
     else:
-        odds = getattr(coupling, decoder.name)(beats)
+        odds = getattr(coupling, decoder.name)(pairwise)
     return log_softmax(np.log(odds), axis=1)
 
 

@@ -48,6 +48,7 @@ def count_distinct_rows(n_classes: int, sparse: bool) -> int:
 
 
 def usual_length(n_classes: int, sparse: bool) -> int:
+    """About 10·ln(classes) machines for a dense code and 15·ln(classes) for a sparse one, if they exist."""
     return min(round((15 if sparse else 10) * math.log(n_classes)), count_distinct_rows(n_classes, sparse))
 
 
@@ -60,9 +61,9 @@ def random_code(n_classes: int, sparse: bool, length: int, seed: int) -> np.ndar
     candidates = pool[chosen[:, :length]]
     # Many classes make the distance tables large, so those candidates are judged one at a time.
     batches = np.array_split(candidates, n_candidates if n_classes > 100 else 1)
-    merits = np.concatenate([_merit(batch) for batch in batches])
-    if merits.max() > 0:
-        return candidates[merits.argmax()]
+    distances = np.concatenate([_smallest_distances(batch) for batch in batches])
+    if distances.max() > 0:
+        return candidates[distances.argmax()]
     # Short codes are seldom valid by chance. The bits of distinct numbers always are.
     bits = _signs_of_bits(random.permutation(n_classes), shortest_length(n_classes)).T
     return distinct_rows(np.vstack([bits, pool]))[:length]
@@ -96,7 +97,7 @@ def compare_classes(codebook: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def smallest_distance(codebook: np.ndarray) -> float:
-    return float(_merit(codebook[None])[0])
+    return float(_smallest_distances(codebook[None])[0])
 
 
 def correctable_errors(codebook: np.ndarray) -> int:
@@ -108,7 +109,7 @@ def correctable_errors(codebook: np.ndarray) -> int:
     return max(0, math.ceil(leads.min() / 4) - 1)
 
 
-def _merit(candidates: np.ndarray) -> np.ndarray:
+def _smallest_distances(candidates: np.ndarray) -> np.ndarray:
     """Each candidate's smallest distance, or 0 if it is not valid."""
     first, second = np.triu_indices(candidates.shape[2], 1)
     distances, opposed = compare_classes(candidates)

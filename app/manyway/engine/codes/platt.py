@@ -6,6 +6,8 @@ Newton's method with backtracking on smoothed targets (Lin, Lin and Weng 2007).
 import numpy as np
 from scipy.special import expit
 
+_MAX_ITERATIONS = 100  # as in the paper
+
 
 def fit_platt(margins: np.ndarray, signs: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """(2, n_machines): a and b, from (n_rows, n_machines) margins and signs, where 0 leaves a row out."""
@@ -29,19 +31,26 @@ def fit_platt(margins: np.ndarray, signs: np.ndarray, weights: np.ndarray) -> np
         return exponents, by_machine(np.logaddexp(0, exponents) - (1 - targets) * exponents)
 
     parameters = np.stack([np.zeros(signs.shape[1]), np.log((n_negative + 1) / (n_positive + 1))])
-    (exponents, losses), lengths = evaluate(parameters), np.ones(signs.shape[1])
-    for _ in range(100):
+    (exponents, losses), step_sizes = evaluate(parameters), np.ones(signs.shape[1])
+    for _ in range(_MAX_ITERATIONS):
         probabilities = expit(-exponents)
-        residuals, bends = targets - probabilities, probabilities * (1 - probabilities)
-        slope_a, slope_b = by_machine(residuals * values), by_machine(residuals)
-        aa, ab, bb = by_machine(bends * values**2), by_machine(bends * values), by_machine(bends)
+        residuals, curvatures = targets - probabilities, probabilities * (1 - probabilities)
+        gradient_a, gradient_b = by_machine(residuals * values), by_machine(residuals)
+        # The 2 × 2 Hessian of each machine, with its diagonal raised to keep it invertible.
+        aa, ab, bb = (
+            by_machine(curvatures * values**2),
+            by_machine(curvatures * values),
+            by_machine(curvatures),
+        )
         aa, bb = aa * (1 + 1e-9) + 1e-20, bb * (1 + 1e-9) + 1e-20
-        steps = np.stack([ab * slope_b - bb * slope_a, ab * slope_a - aa * slope_b]) / (aa * bb - ab * ab)
-        if (-(steps[0] * slope_a + steps[1] * slope_b) <= 1e-12 * (1 + losses)).all():
+        steps = np.stack([ab * gradient_b - bb * gradient_a, ab * gradient_a - aa * gradient_b]) / (
+            aa * bb - ab * ab
+        )
+        if (-(steps[0] * gradient_a + steps[1] * gradient_b) <= 1e-12 * (1 + losses)).all():
             break
-        new_exponents, new_losses = evaluate(parameters + lengths * steps)
+        new_exponents, new_losses = evaluate(parameters + step_sizes * steps)
         better = new_losses <= losses
-        parameters = parameters + better * lengths * steps
+        parameters = parameters + better * step_sizes * steps
         exponents, losses = np.where(better[machines], new_exponents, exponents), np.fmin(losses, new_losses)
-        lengths = np.where(better, 1.0, lengths / 2)
+        step_sizes = np.where(better, 1.0, step_sizes / 2)
     return parameters

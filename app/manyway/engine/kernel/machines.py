@@ -10,16 +10,16 @@ from scipy import sparse
 from manyway.engine.kernel.function import Kernel
 from manyway.matrix import Matrix
 
-_WORK_PER_KERNEL_VALUE = 30
+_WORK_PER_KERNEL_VALUE = 30  # a rough cost of the exponential or power, in multiplications
 
 
 @dataclass(frozen=True)
 class KernelMachines:
     kernel: Kernel
-    centre: np.ndarray  # (n_features,), taken from every row first
+    centre: np.ndarray  # (n_features,), subtracted from every row first
     support: Matrix  # (n_support, n_features), centred; its float type is the one to compute in
     coefficients: sparse.csr_array  # (n_support, n_machines)
-    intercepts: np.ndarray
+    intercepts: np.ndarray  # (n_machines,)
 
     def margins(self, features: Matrix, threads: int = 1) -> np.ndarray:
         margins = np.tile(self.intercepts, (features.shape[0], 1))

@@ -14,9 +14,15 @@ from manyway.engine.native.simd import widen_loops
 
 # The low bits of an order key, which bound the size of a working set.
 _PLACE = 2047
+# Stands in for a pair's curvature where that is not positive: τ of Fan, Chen and Lin 2005.
+_TAU = 1e-12
+# Empirical: a working set is solved to this share of `tol`, or of its first violation if that is more.
+_INNER_TOL_SHARE, _INNER_VIOLATION_SHARE = 0.7, 0.2
 
 
 class Dual(NamedTuple):
+    """The dual variables, the gradient and the bounds, each (n_members,)."""
+
     betas: np.ndarray
     residuals: np.ndarray
     low: np.ndarray
@@ -33,15 +39,15 @@ class RowCache(NamedTuple):
 
 
 @internal
-def _most_urgent(urgency: np.ndarray, candidates: np.ndarray, n_candidates: int, wanted: int) -> int:
-    """Move the `wanted` most urgent candidates to the front (quickselect); returns how many there are."""
+def _select_largest(violations: np.ndarray, candidates: np.ndarray, n_candidates: int, wanted: int) -> int:
+    """Move the `wanted` most violating candidates to the front (quickselect); returns how many there are."""
     first, last = 0, n_candidates - 1
     while first < last and wanted < n_candidates:
-        pivot, left, right = urgency[candidates[(first + last) // 2]], first, last
+        pivot, left, right = violations[candidates[(first + last) // 2]], first, last
         while left <= right:
-            while urgency[candidates[left]] > pivot:
+            while violations[candidates[left]] > pivot:
                 left += 1
-            while urgency[candidates[right]] < pivot:
+            while violations[candidates[right]] < pivot:
                 right -= 1
             if left <= right:
                 candidates[left], candidates[right] = candidates[right], candidates[left]
@@ -67,7 +73,7 @@ def _extremes(dual: Dual) -> tuple[float, float]:
 
 
 @internal
-def _level(dual: Dual, top: float, bottom: float) -> float:
+def _intercept(dual: Dual, top: float, bottom: float) -> float:
     """The intercept: the residual that members strictly between their bounds share at the optimum."""
     total, n_free = 0.0, 0
     for member in range(len(dual.betas)):
@@ -78,27 +84,27 @@ def _level(dual: Dual, top: float, bottom: float) -> float:
 
 
 @internal
-def _choose(
-    dual: Dual, slot_of: np.ndarray, level: float, n_new: int, working: np.ndarray, n_working: int
+def _choose_working_set(
+    dual: Dual, slot_of: np.ndarray, intercept: float, n_new: int, working: np.ndarray, n_working: int
 ) -> tuple[int, int]:
     """Rewrite `working`: the worst violators without a kernel row, the worst with one, then old members.
 
     Without the old members, each working set would undo the work of the last.
     """
     n_members, previous = len(dual.betas), working[:n_working].copy()
-    urgency, candidates = np.empty(n_members), np.empty((4, n_members), np.int64)
+    violations, candidates = np.empty(n_members), np.empty((4, n_members), np.int64)
     counts, chosen = np.zeros(4, np.int64), np.zeros(n_members, np.bool_)
     for member in range(n_members):
-        excess = dual.residuals[member] - level
+        excess = dual.residuals[member] - intercept
         rises = (excess >= 0) & (dual.betas[member] < dual.high[member])
         if rises | ((excess <= 0) & (dual.betas[member] > dual.low[member])):
             kind = 2 * (slot_of[member] >= 0) + rises
-            urgency[member], candidates[kind, counts[kind]] = abs(excess), member
+            violations[member], candidates[kind, counts[kind]] = abs(excess), member
             counts[kind] += 1
     filled = n_missing = 0
     for kind in range(4):
         wanted = n_new // 2 if kind < 2 else max((len(working) // 2 - n_missing) // 2, len(working) // 8)
-        for member in candidates[kind, : _most_urgent(urgency, candidates[kind], counts[kind], wanted)]:
+        for member in candidates[kind, : _select_largest(violations, candidates[kind], counts[kind], wanted)]:
             working[filled], chosen[member] = member, True
             filled += 1
         n_missing = filled if kind < 2 else n_missing
@@ -118,7 +124,7 @@ def _order_key(value: float, place: int) -> Any:
 
 @internal
 def _solve_block(block: np.ndarray, dual: Dual, top: float, bottom: float, tol: float, max_steps: int) -> int:
-    """SMO on a working set whose kernel is `block`."""
+    """SMO on a working set whose kernel matrix is `block`, (size, size). Returns the steps taken."""
     widen_loops()
     size, real = len(block), block.dtype.type
     betas, low, high = dual.betas, dual.low, dual.high
@@ -143,17 +149,17 @@ def _solve_block(block: np.ndarray, dual: Dual, top: float, bottom: float, tol: 
         key = widest = np.int32(0)
         for place in range(size):
             gap = (highest - residuals[place]) * can_fall[place]
-            bend = diagonal[rising] + diagonal[place] - up[place] - up[place]
-            gain = gap * abs(gap) / (bend if bend > real(1e-12) else real(1e-12))
+            curvature = diagonal[rising] + diagonal[place] - up[place] - up[place]
+            gain = gap * abs(gap) / (curvature if curvature > real(_TAU) else real(_TAU))
             key, widest = max(key, _order_key(gain, place)), max(widest, _order_key(gap, place))
         falling = key & _PLACE
         if not can_rise[rising] or (highest - residuals[widest & _PLACE]) * can_fall[widest & _PLACE] < tol:
             return step
-        bend = max(diagonal[rising] + diagonal[falling] - 2.0 * up[falling], 1e-12)
-        headroom, legroom = high[rising] - betas[rising], betas[falling] - low[falling]
-        move = min((highest - residuals[falling]) / bend, headroom, legroom)
-        betas[rising] = high[rising] if move == headroom else betas[rising] + move
-        betas[falling] = low[falling] if move == legroom else betas[falling] - move
+        curvature = max(diagonal[rising] + diagonal[falling] - 2.0 * up[falling], _TAU)
+        room_up, room_down = high[rising] - betas[rising], betas[falling] - low[falling]
+        move = min((highest - residuals[falling]) / curvature, room_up, room_down)
+        betas[rising] = high[rising] if move == room_up else betas[rising] + move
+        betas[falling] = low[falling] if move == room_down else betas[falling] - move
         can_rise[rising], can_fall[rising] = betas[rising] < high[rising], True
         can_rise[falling], can_fall[falling] = True, betas[falling] > low[falling]
         amount = real(move)
@@ -161,7 +167,7 @@ def _solve_block(block: np.ndarray, dual: Dual, top: float, bottom: float, tol: 
 
 
 @internal
-def _improve(dual: Dual, cache: RowCache, working: np.ndarray, tol: float, max_steps: int) -> int:
+def _solve_working_set(dual: Dual, cache: RowCache, working: np.ndarray, tol: float, max_steps: int) -> int:
     widen_loops()
     size = len(working)
     block = np.empty((size, size), cache.values.dtype)
@@ -174,7 +180,12 @@ def _improve(dual: Dual, cache: RowCache, working: np.ndarray, tol: float, max_s
             block[place, other] = row[np.uint64(working[other])]
     top, bottom = _extremes(part)
     steps = _solve_block(
-        block, part, top, bottom, max(0.7 * tol, 0.2 * (top - bottom)), min(max_steps, 100 * size)
+        block,
+        part,
+        top,
+        bottom,
+        max(_INNER_TOL_SHARE * tol, _INNER_VIOLATION_SHARE * (top - bottom)),
+        min(max_steps, 100 * size),
     )
     residuals = dual.residuals
     for place, member in enumerate(working):
@@ -186,7 +197,9 @@ def _improve(dual: Dual, cache: RowCache, working: np.ndarray, tol: float, max_s
     return max(steps, 1)
 
 
-class Progress(NamedTuple):
+class SmoState(NamedTuple):
+    """What one call of `advance` hands to the next."""
+
     n_working: int = 0  # 0 at the start and at the optimum
     n_missing: int = 0  # members at the working set's front, whose rows belong just before the cache's head
     n_computed: int = 0
@@ -214,28 +227,29 @@ def advance(
     points: Points,
     members: np.ndarray,
     working: np.ndarray,
-    past: Progress,
+    state: SmoState,
     tol: float,
     max_steps: int,
     n_rounds: int,
-) -> Progress:
+) -> SmoState:
     """Solve up to `n_rounds` working sets. The caller computes the missing rows of the last one chosen."""
     widen_loops()
-    n_working, n_missing, n_computed, steps = past.n_working, 0, past.n_computed, past.steps
+    n_working, n_missing, n_computed, steps = state.n_working, 0, state.n_computed, state.steps
     first_member: Any = np.int64(0)  # a bare 0 would compile `fill_rows` a second time
     for round_number in range(n_rounds):
         if n_working:
-            steps += _improve(dual, cache, working[:n_working], tol, max_steps - steps)
+            steps += _solve_working_set(dual, cache, working[:n_working], tol, max_steps - steps)
         top, bottom = _extremes(dual)
-        level = _level(dual, top, bottom)
+        intercept = _intercept(dual, top, bottom)
         if not top - bottom > tol or steps >= max_steps:
-            return Progress(0, 0, n_computed, steps, top - bottom, level)
+            return SmoState(0, 0, n_computed, steps, top - bottom, intercept)
+        # The sizes are empirical.
         # Rows come in small batches at first, when few of the worst violators end as support vectors.
         n_new = min(
             32 + PANEL * (n_computed // (8 * PANEL)), len(working) // 4, max(2, len(cache.values) // 4)
         )
         head = _make_room(cache, n_new)
-        n_working, n_missing = _choose(dual, cache.slot_of, level, n_new, working, n_working)
+        n_working, n_missing = _choose_working_set(dual, cache.slot_of, intercept, n_new, working, n_working)
         wanted = np.empty(n_missing, np.int64)
         for place in range(n_missing):
             member = working[place]
@@ -244,4 +258,4 @@ def advance(
         cache.head[0], n_computed = head + n_missing, n_computed + n_missing
         if n_missing and round_number < n_rounds - 1:
             fill_rows(points, wanted, members, first_member, len(members), cache.values[head:])
-    return Progress(n_working, n_missing, n_computed, steps, top - bottom, level)
+    return SmoState(n_working, n_missing, n_computed, steps, top - bottom, intercept)

@@ -14,21 +14,25 @@ from scipy import sparse
 
 from manyway.engine.kernel.function import Kernel
 from manyway.engine.kernel.machines import KernelMachines, centred
-from manyway.engine.kernel.smo import Dual, Progress, RowCache, advance
+from manyway.engine.kernel.smo import Dual, RowCache, SmoState, advance
 from manyway.engine.kernel.tiles import Points, as_points, fill_rows
 from manyway.engine.linear.machines import LinearMachines
 from manyway.engine.machines import Machines
-from manyway.engine.native.rows import dense_if_cheaper, squared_norms
+from manyway.engine.native.rows import dense_if_cheaper, positive_squared_norms
 from manyway.engine.native.threads import map_threads, split_evenly
 from manyway.engine.problem import Control, Fit, Problem, share_done
 from manyway.errors import InvalidInput
-from manyway.matrix import Matrix
+from manyway.matrix import Matrix, dense
 
-CACHE_BYTES = 1 << 30
+CACHE_BYTES = 1 << 30  # for all the threads of one fit together
 # The largest violation of optimality, as LIBSVM's `tol`. The default leaves about 1e-6 of the objective.
 _DEFAULT_TOL, _TINY_TOL, _TINY_ROWS = 3e-3, 1e-5, 200
-_STEPS_PER_ROW = 2000
+_STEPS_PER_ROW = 2000  # a default limit, which only stops a fit that fails to converge
 _ROUNDS_BETWEEN_REPORTS = 32
+# Empirical: a working set is a twelfth of the members, within these limits.
+_MEMBERS_PER_WORKING_ROW, _MIN_WORKING_SET, _MAX_WORKING_SET = 12, 128, 512
+# Empirical: the least members that are worth another thread, and features that are worth a shared cache.
+_MEMBERS_PER_THREAD, _MIN_FEATURES_TO_SHARE = 1000, 48
 
 
 class _Solution(NamedTuple):
@@ -62,7 +66,7 @@ class _Workspace:
         if abs(signs.sum()) == len(signs):
             return [_Solution(members[:0], signs[:0], float(np.sign(signs.sum())), 0.0, True, 0.0)] * len(Cs)
         if not np.array_equal(members, self._members):
-            self._take_on(members)
+            self._reset_cache(members)
         betas, residuals, solutions = np.zeros(len(signs)), signs.copy(), []
         for C in Cs:
             bounds = C * signs * weights
@@ -88,20 +92,31 @@ class _Workspace:
         assert tol is not None
         max_steps = control.max_iter or _STEPS_PER_ROW * max(len(members), 500)
         n_rounds = _ROUNDS_BETWEEN_REPORTS if len(self._parts) == 1 else 1
-        working, past = np.empty(min(max(len(members) // 12, 128), 512), np.int64), Progress()
+        working, state = (
+            np.empty(
+                min(max(len(members) // _MEMBERS_PER_WORKING_ROW, _MIN_WORKING_SET), _MAX_WORKING_SET),
+                np.int64,
+            ),
+            SmoState(),
+        )
         while True:
-            past = advance(dual, self._cache, self._points, members, working, past, tol, max_steps, n_rounds)
-            if not past.n_working:
-                return past.intercept, past.violation <= tol
-            self._compute_rows(members[working[: past.n_missing]])
-            control.progress(share_done(past.violation / 2, tol / 2))
+            state = advance(
+                dual, self._cache, self._points, members, working, state, tol, max_steps, n_rounds
+            )
+            if not state.n_working:
+                return state.intercept, state.violation <= tol
+            self._compute_rows(members[working[: state.n_missing]])
+            control.progress(share_done(state.violation / 2, tol / 2))
 
-    def _take_on(self, members: np.ndarray) -> None:
+    def _reset_cache(self, members: np.ndarray) -> None:
         n_members = len(members)
         n_slots = min(n_members, len(self._memory) // n_members)
         values = self._memory[: n_slots * n_members].reshape(n_slots, n_members)
         self._cache = RowCache(values, np.full(n_members, -1), np.full(n_slots, -1), np.zeros(1, np.int64))
-        self._members, self._parts = members, split_evenly(n_members, min(self._threads, n_members // 1000))
+        self._members, self._parts = (
+            members,
+            split_evenly(n_members, min(self._threads, n_members // _MEMBERS_PER_THREAD)),
+        )
 
     def _compute_rows(self, wanted: np.ndarray) -> None:
         out = self._cache.values[self._cache.head[0] - len(wanted) :]
@@ -132,7 +147,7 @@ def fit_kernel_path(
 
     most_members = int((np.abs(codebook) @ np.bincount(labels, minlength=problem.n_classes)).max(initial=1))
     # Where every machine sees every row and products dominate, one cache that all threads fill is quickest.
-    shared = codebook.all() and rows.size >= 48 * len(labels)
+    shared = codebook.all() and rows.size >= _MIN_FEATURES_TO_SHARE * len(labels)
     n_spaces = 1 if shared else min(control.threads, len(codebook))
     spaces: SimpleQueue[_Workspace] = SimpleQueue()
     for _ in range(n_spaces):
@@ -162,10 +177,10 @@ def default_gamma(problem: Problem) -> float:
     features, shares = problem.features, problem.weights / problem.weights.sum()
     mean = shares @ features.sum(axis=1, dtype=np.float64) / features.shape[1]
     if isinstance(features, np.ndarray):
-        spread = shares @ squared_norms(features - features.dtype.type(mean))
+        variance_sum = shares @ positive_squared_norms(features - features.dtype.type(mean))
     else:
-        spread = shares @ squared_norms(features) - features.shape[1] * mean**2
-    return float(np.clip(1 / spread, 1e-30, 1e30)) if spread > 1e-29 else 1.0
+        variance_sum = shares @ positive_squared_norms(features) - features.shape[1] * mean**2
+    return float(np.clip(1 / variance_sum, 1e-30, 1e30)) if variance_sum > 1e-29 else 1.0
 
 
 def _prepare_rows(kernel: Kernel, features: Matrix, control: Control) -> tuple[np.ndarray, Matrix]:
@@ -174,13 +189,14 @@ def _prepare_rows(kernel: Kernel, features: Matrix, control: Control) -> tuple[n
     if isinstance(features, np.ndarray) and kernel.name != "polynomial":
         centre[:] = features[:: 1 + len(features) // 1024].mean(axis=0, dtype=np.float64)
     rows = centred(features, centre, features.dtype)
-    sizes = kernel.gamma * squared_norms(rows) + abs(kernel.coef0)
+    sizes = kernel.gamma * positive_squared_norms(rows) + abs(kernel.coef0)
     # The solver squares differences of kernel values.
     if 2 * kernel.degree * np.log10(sizes.max()) > 250 and kernel.name != "rbf":
         raise InvalidInput(
             "kernel_overflow",
             "The kernel's values are too large to work with; scale the features, or lower gamma or degree.",
         )
+    # Empirical limits on the mean and the largest k(x, x), within which float32 is precise enough.
     small = sizes.mean() < 30 ** (1 / kernel.degree) and sizes.max() < 1e4 ** (1 / kernel.degree)
     single = small and control.tol is not None and control.tol >= 1e-4
     return centre, rows.astype(np.float32 if single else np.float64, copy=False)
@@ -204,8 +220,7 @@ def _machines(kernel: Kernel, centre: np.ndarray, rows: Matrix, solutions: Seque
     coefficients = sparse.csc_array((betas, places, starts), shape=(len(support), len(solutions))).tocsr()
     intercepts = np.array([solution.intercept for solution in solutions])
     if kernel.name == "linear":
-        weights = rows[support].T @ coefficients
-        weights = np.ascontiguousarray(weights if isinstance(weights, np.ndarray) else weights.toarray())
+        weights = np.ascontiguousarray(dense(rows[support].T @ coefficients))
         return LinearMachines(weights, intercepts - centre @ weights)
     # A polynomial of a far-off row would overflow float32.
     dtype = rows.dtype if kernel.name == "rbf" else np.float64

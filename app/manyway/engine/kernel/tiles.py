@@ -17,20 +17,21 @@ from manyway.engine.native.simd import aligned_zeros, multiply_add, store, widen
 from manyway.engine.native.simd import wide_load as load
 from manyway.engine.native.simd import wide_splat as splat
 from manyway.engine.native.threads import map_threads, split_evenly
-from manyway.matrix import Matrix
+from manyway.matrix import Matrix, squared_norms
 
 PANEL = 2 * LANES
-# Points that stay in the cache while several panels go by, and the most panels at a time.
+# Points that stay in the cache while several panels go by, and the most panels at a time. Empirical,
+# except that a chunk must be a multiple of six, for `_multiply_six`, and of eight, for `write_transposed`.
 _CHUNK, _PANELS = 48, 128 // PANEL
-_RBF = 0
+_RBF = 0  # the `degree` that marks the RBF kernel
 
 
 class Points(NamedTuple):
     """k(x, z) is exp, or a power, of factor·x·z + term(x) + term(z). One of `dense` and `csr` is empty."""
 
-    dense: np.ndarray
+    dense: np.ndarray  # (n_points, n_features)
     csr: Csr
-    terms: np.ndarray
+    terms: np.ndarray  # (n_points,)
     factor: float
     degree: int
 
@@ -38,8 +39,7 @@ class Points(NamedTuple):
 def as_points(kernel: Kernel, rows: Matrix) -> Points:
     """For rows that are already centred and in the float type to compute in."""
     if kernel.name == "rbf":
-        squares = np.einsum("ij,ij->i", rows, rows) if isinstance(rows, np.ndarray) else rows.power(2).sum(1)
-        form = (-kernel.gamma * squares).astype(rows.dtype), 2.0 * kernel.gamma, _RBF
+        form = (-kernel.gamma * squared_norms(rows)).astype(rows.dtype), 2.0 * kernel.gamma, _RBF
     else:
         form = np.full(rows.shape[0], kernel.coef0 / 2, rows.dtype), float(kernel.gamma), kernel.degree
     if isinstance(rows, np.ndarray):
@@ -159,13 +159,13 @@ def _add_margins(
     widen_loops()
     starts, machines, values = coefficients
     panels, tile = _new_panels(support, stop - first), aligned_zeros(_CHUNK, PANEL, values.dtype).ravel()
-    everyone = np.arange(len(support.terms))
+    all_support = np.arange(len(support.terms))
     for group in range(first, stop, len(panels) * PANEL):
         packed = np.arange(group, min(group + len(panels) * PANEL, stop))
         _pack(queries, packed, queries.factor, panels)
         sums = aligned_zeros(len(panels), out.shape[1] * PANEL, values.dtype)
-        for start in range(0, len(everyone), _CHUNK):
-            chunk = everyone[start : start + _CHUNK]
+        for start in range(0, len(all_support), _CHUNK):
+            chunk = all_support[start : start + _CHUNK]
             for panel in range((len(packed) + PANEL - 1) // PANEL):
                 _fill_tile(support, chunk, panels[panel], tile)
                 own_sums = sums[panel]

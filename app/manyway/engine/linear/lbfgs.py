@@ -5,16 +5,18 @@ from typing import Protocol
 
 import numpy as np
 
-from manyway.engine.linear.quasi_newton import first_half, second_half, settled
+from manyway.engine.linear.quasi_newton import first_loop, has_converged, new_history, remember, second_loop
 from manyway.engine.problem import share_done
 
-_MEMORY = 10
-# The preconditioner is refreshed at iterations 3, 7, 17, …
+_MEMORY = 10  # correction pairs, as in SciPy's L-BFGS-B
+# The preconditioner is refreshed at iterations 3, 7, 17, …, since the Hessian changes ever less. Empirical.
 _FIRST_REFRESH, _REFRESH_GROWTH = 3, 2.5
+# The Wolfe conditions. c₁ is the usual value (Nocedal and Wright 2006, §3.1); c₂ is empirical.
+_SUFFICIENT_DECREASE, _CURVATURE_CONDITION = 1e-4, 0.7
 
 
 class Preconditioner(Protocol):
-    curvatures: np.ndarray  # filled by the objective before a refresh
+    curvatures: np.ndarray  # (n_classes or 1, n_rows), filled by the objective before a refresh
 
     def refresh(self) -> None: ...
 
@@ -25,9 +27,11 @@ class Preconditioner(Protocol):
 Objective = Callable[[np.ndarray, np.ndarray | None], tuple[float, np.ndarray]]
 
 
-class _History:
+class _InverseHessian:
+    """The preconditioner, scaled, and corrected by the latest steps."""
+
     def __init__(self, size: int, dtype: np.dtype, preconditioner: Preconditioner) -> None:
-        self._rings = np.empty((_MEMORY, size), dtype), np.empty((_MEMORY, size), dtype), np.empty(_MEMORY)
+        self._history = new_history(_MEMORY, size, dtype)
         self._preconditioner = preconditioner
         self.count = 0
         self._scale = 1.0
@@ -35,10 +39,8 @@ class _History:
     def remember(self, step: np.ndarray, change: np.ndarray) -> None:
         inner = np.vdot(step, change)
         if inner > 0:
-            for ring, entry in zip(self._rings, (step.ravel(), change.ravel(), inner), strict=True):
-                ring[self.count % _MEMORY] = entry
-            self.count += 1
-            # It costs a solve, and settles soon after a refresh.
+            self.count = remember(self._history, self.count, step.ravel(), change.ravel(), float(inner))
+            # The scale s·y / y·P⁻¹y costs a solve and soon stops changing, so it is updated seldom.
             if self.count <= 2 or self.count % 4 == 0:
                 solved = change.copy()
                 self._preconditioner.solve(solved)
@@ -46,10 +48,10 @@ class _History:
 
     def direction(self, gradient: np.ndarray) -> np.ndarray:
         direction = -gradient
-        shares = first_half(direction.ravel(), *self._rings, self.count)
+        alphas = first_loop(direction.ravel(), self._history, self.count)
         self._preconditioner.solve(direction)
         direction *= self._scale
-        second_half(direction.ravel(), *self._rings, self.count, shares)
+        second_loop(direction.ravel(), self._history, self.count, alphas)
         return direction
 
 
@@ -62,15 +64,15 @@ def minimise(
     progress: Callable[[float], None],
 ) -> tuple[np.ndarray, float, bool]:
     """The weights, the objective there, and whether it converged."""
-    history = _History(weights.size, preconditioner.curvatures.dtype, preconditioner)
+    inverse_hessian = _InverseHessian(weights.size, preconditioner.curvatures.dtype, preconditioner)
     values, next_refresh = np.zeros(256), _FIRST_REFRESH
     value, gradient = objective(weights, preconditioner.curvatures)
     preconditioner.refresh()
     for iteration in range(max_iter + 1):
         values[iteration % len(values)] = value
-        direction = history.direction(gradient)
+        direction = inverse_hessian.direction(gradient)
         slope = float(np.vdot(gradient, direction))
-        if settled(values, iteration, slope, tol):
+        if has_converged(values, iteration, slope, tol):
             return weights, value, True
         if iteration == max_iter:
             break
@@ -84,8 +86,8 @@ def minimise(
         move, value, new_gradient = found
         if refreshing:
             preconditioner.refresh()
-            next_refresh, history.count = int(next_refresh * _REFRESH_GROWTH), 0
-        history.remember(move, new_gradient - gradient)
+            next_refresh, inverse_hessian.count = int(next_refresh * _REFRESH_GROWTH), 0
+        inverse_hessian.remember(move, new_gradient - gradient)
         weights, gradient = weights + move, new_gradient
     return weights, value, False
 
@@ -104,12 +106,13 @@ def _search_line(
         move = step * direction
         new_value, new_gradient = objective(weights + move, curvatures)
         new_slope = float(np.vdot(new_gradient, direction))
-        # A falling slope proves descent even where rounding hides it in the values.
-        if not (new_slope < 0 or new_value <= value + 1e-4 * step * slope):
+        # A negative slope proves descent even where rounding hides it in the values.
+        if not (new_slope < 0 or new_value <= value + _SUFFICIENT_DECREASE * step * slope):
             high = step
+            # The minimum of the interpolating parabola, kept well inside the bracket.
             vertex = -0.5 * slope * step * step / (new_value - value - slope * step)
             step = max(low + 0.1 * (high - low), min(low + 0.7 * (high - low), vertex))
-        elif new_slope < 0.7 * slope and high == np.inf:
+        elif new_slope < _CURVATURE_CONDITION * slope and high == np.inf:
             low, step = step, 3 * step
         else:
             return move, new_value, new_gradient

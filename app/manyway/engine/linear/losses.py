@@ -1,4 +1,7 @@
-"""Pointwise losses. A binary loss sees the signed margin z = y·f(x) and the row's cost, C × weight."""
+"""Pointwise losses. A binary loss sees the signed margin z = y·f(x) and the row's cost, C × weight.
+
+It returns the loss, its negated derivative in z (at the optimum, the dual variable α) and its curvature.
+"""
 
 import numpy as np
 
@@ -11,22 +14,23 @@ BINARY_LOSSES = {"squared_hinge": SQUARED_HINGE, "logistic": LOGISTIC, "hinge": 
 
 @inlined
 def squared_hinge(margin: float, cost: float) -> tuple[float, float, float]:
-    """The loss, its pull (the negated derivative) and its curvature."""
+    """cost · max(0, 1 − z)²."""
     shortfall = 1.0 - margin if margin < 1.0 else 0.0
     return cost * shortfall * shortfall, 2.0 * cost * shortfall, 2.0 * cost if margin < 1.0 else 0.0
 
 
 @inlined
-def rounded_hinge(margin: float, cost: float, stiffness: float) -> tuple[float, float, float]:
-    """The hinge with its corner rounded over a width of 1 / stiffness."""
-    share = stiffness * (1.0 - margin)
-    curvature = cost * stiffness if (share > 0.0) & (share < 1.0) else 0.0
+def smoothed_hinge(margin: float, cost: float, sharpness: float) -> tuple[float, float, float]:
+    """The hinge with its corner replaced by a parabola (Huber smoothing) over a width of 1 / sharpness."""
+    share = sharpness * (1.0 - margin)
+    curvature = cost * sharpness if (share > 0.0) & (share < 1.0) else 0.0
     share = 0.0 if share < 0.0 else 1.0 if share > 1.0 else share
-    return cost * share * (1.0 - margin - 0.5 * share / stiffness), cost * share, curvature
+    return cost * share * (1.0 - margin - 0.5 * share / sharpness), cost * share, curvature
 
 
 @inlined
 def logistic(margin: float, cost: float) -> tuple[float, float, float]:
+    """cost · log(1 + exp(−z))."""
     odds = exp_negative(abs(margin))
     likelier = 1.0 / (1.0 + odds)
     wrong = likelier if margin < 0.0 else odds * likelier
@@ -65,7 +69,10 @@ def cross_entropy(scores: np.ndarray, labels: np.ndarray, costs: np.ndarray) -> 
 
 @compiled
 def write_curvatures(residuals: np.ndarray, costs: np.ndarray, first: int, out: np.ndarray) -> None:
-    """From `cross_entropy`'s gradient, into `out` from column `first`: per class, or as their mean."""
+    """Write cost · p(1 − p), the Hessian's diagonal in the scores, to `out` from column `first`.
+
+    `residuals` is `cross_entropy`'s gradient. `out` has a row per class, or one row for their mean.
+    """
     (n_classes, n_rows), is_mean = residuals.shape, len(out) == 1
     for label in range(n_classes):
         target = out[0 if is_mean else label, first : first + n_rows]

@@ -6,12 +6,12 @@ import numpy as np
 
 from manyway.matrix import Matrix
 
-_CELLS_IN_CACHE = 1 << 15
+_CELLS_IN_CACHE = 1 << 15  # 256 kB in float64, which fits a level-2 cache
 
 
 @dataclass(frozen=True)
 class LinearMachines:
-    weights: np.ndarray  # (n_features, n_machines), so that a sparse row reads whole lines
+    weights: np.ndarray  # (n_features, n_machines), so that a sparse row reads whole cache lines
     intercepts: np.ndarray  # (n_machines,)
 
     def margins(self, features: Matrix, threads: int = 1) -> np.ndarray:

@@ -6,11 +6,13 @@ import numpy as np
 
 from manyway.matrix import Matrix
 
+# All of these constants are empirical. Tolerances are relative to the objective.
 _DEFAULT_TOL = 2e-5
-# So little work that a tight solution is free.
+# Up to this many cells × machines, a tight solution costs no time to speak of.
 _TINY_SIZE, _TINY_TOL = 30_000, 1e-10
 # Past this ratio of curvature to penalty, float32 rounding in the Hessian drowns the penalty.
 _FLOAT32_CONDITION = 3e8
+_FLOAT32_MIN_TOL = 1e-6  # about eight times float32's precision
 
 
 class Precision(NamedTuple):
@@ -23,4 +25,6 @@ def choose_precision(features: Matrix, costs: np.ndarray, n_machines: int, tol: 
         tol = _TINY_TOL if features.size * n_machines <= _TINY_SIZE else _DEFAULT_TOL
     sample = features[:: 1 + features.shape[0] // 256].astype(np.float64)
     condition = costs.sum() * (sample * sample).mean(axis=0).max(initial=0.0)
-    return Precision(np.float64 if tol < 1e-6 or condition > _FLOAT32_CONDITION else np.float32, tol)
+    return Precision(
+        np.float64 if tol < _FLOAT32_MIN_TOL or condition > _FLOAT32_CONDITION else np.float32, tol
+    )

@@ -6,6 +6,7 @@ import numpy as np
 
 from manyway.engine.native.compiled import draw_below, inlined
 
+# Empirical: the visits per pass that a row gets on average with no gap, and the cap on its relative gap.
 _LEAST_SHARE, _MOST_REPEATS = 0.25, 100.0
 
 
@@ -21,8 +22,8 @@ def plan_visits(active: np.ndarray, gaps: np.ndarray, random: Any, visits: np.nd
     count = 0
     for row in active:
         share = min(max(gaps[row], 0.0) * len(active) / total, _MOST_REPEATS) if total > 1e-200 else 1.0
-        random, luck = draw_below(random, 1024)
-        for _ in range(int(_LEAST_SHARE + (1 - _LEAST_SHARE) * share + luck / 1024)):
+        random, dither = draw_below(random, 1024)
+        for _ in range(int(_LEAST_SHARE + (1 - _LEAST_SHARE) * share + dither / 1024)):
             random, place = draw_below(random, count + 1)
             visits[count], visits[place] = visits[place], row
             count += 1

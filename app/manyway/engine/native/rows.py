@@ -14,12 +14,15 @@ from manyway.engine.native.simd import (
     total,
     transposed,
 )
-from manyway.engine.native.threads import map_threads, split_evenly
-from manyway.matrix import Matrix
+from manyway.engine.native.threads import CELLS_PER_THREAD, map_threads, split_evenly
+from manyway.matrix import Matrix, squared_norms
 
-# The largest Hessian worth factoring; beyond it the solvers are matrix-free.
+# The largest Hessian worth factoring; beyond it the solvers are matrix-free. Empirical.
 MAX_HESSIAN_SIZE = 2048
+# A float32 sum moves into float64 this often, which bounds its rounding error.
 _ROWS_PER_PARTIAL_SUM = 512
+# Above this share of non-zeros, dense products beat sparse ones. Empirical.
+_MAX_SPARSE_DENSITY = 0.04
 # Sparse rows meet two vectors at a time, which in float32 fill a cache line.
 PAIR = 2 * LANES
 
@@ -31,7 +34,7 @@ def dense_if_cheaper(features: Matrix) -> Matrix:
     if isinstance(features, np.ndarray):
         return features
     n_rows, n_features = features.shape
-    mostly_empty = features.nnz < 0.04 * n_rows * n_features
+    mostly_empty = features.nnz < _MAX_SPARSE_DENSITY * n_rows * n_features
     return features if mostly_empty or n_features >= MAX_HESSIAN_SIZE else features.toarray()
 
 
@@ -49,19 +52,13 @@ def padded_rows(
             np.subtract(features[block], centre, out=padded[block, :n_features], casting="same_kind")
         padded[block, n_features : n_features + intercept] = 1
 
-    map_threads(fill, split_evenly(n_rows, features.size >> 18), threads)
+    map_threads(fill, split_evenly(n_rows, features.size // CELLS_PER_THREAD), threads)
     return padded
 
 
-def squared_norms(rows: Matrix) -> np.ndarray:
-    """In float64, and never quite zero, so that they can divide."""
-    squares = np.einsum("ij,ij->i", rows, rows) if isinstance(rows, np.ndarray) else _sparse_squares(rows)
-    return squares.astype(np.float64) + 1e-30
-
-
-def _sparse_squares(rows: sparse.csr_array) -> np.ndarray:
-    squares = sparse.csr_array((np.square(rows.data), rows.indices, rows.indptr), rows.shape)
-    return squares @ np.ones(rows.shape[1], rows.dtype)
+def positive_squared_norms(rows: Matrix) -> np.ndarray:
+    """(n_rows,), in float64 and never quite zero, so that they can divide."""
+    return squared_norms(rows).astype(np.float64) + 1e-30
 
 
 def sparse_rows(features: Matrix, intercept: bool, dtype: type) -> sparse.csr_array:

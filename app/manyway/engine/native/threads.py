@@ -13,6 +13,8 @@ from threadpoolctl import ThreadpoolController
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+# The least of a matrix that is worth handing to another thread: 1 MB in float32. Empirical.
+CELLS_PER_THREAD = 1 << 18
 # Threads start on demand and are kept: a solver hands out work every millisecond.
 _POOL = ThreadPoolExecutor(max_workers=256, thread_name_prefix="manyway-engine")
 _controller = cache(ThreadpoolController)

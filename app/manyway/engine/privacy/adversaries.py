@@ -14,6 +14,7 @@ from manyway.engine.privacy.neighbours import neighbour_probabilities
 from manyway.engine.problem import Control, Problem
 from manyway.matrix import Matrix
 
+# Empirical limits on an audit's time. A k-d tree is slow in many dimensions, and pairs grow as classes².
 _MOST_LINEAR_ROWS, _MOST_KERNEL_ROWS, _MOST_NEIGHBOURS = 50_000, 4_000, 200_000
 _MOST_NEIGHBOUR_FEATURES, _MOST_CLASSES_IN_PAIRS = 16, 100
 
@@ -40,7 +41,7 @@ def guesses(known: Problem, rows: Matrix, control: Control) -> Iterator[tuple[st
 
 
 def _standardised(known: Problem, rows: Matrix) -> tuple[Problem, Matrix]:
-    """An adversary undoes any shrinking first."""
+    """An adversary standardises first, so scaling a feature down hides nothing."""
     if not isinstance(rows, np.ndarray):
         return known, rows
     means, deviations = (measure(known.features, axis=0, dtype=np.float64) for measure in (np.mean, np.std))

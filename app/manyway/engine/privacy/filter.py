@@ -11,18 +11,18 @@ from manyway.matrix import Matrix
 
 @dataclass(frozen=True)
 class Cells:
-    """A few fixed outputs: one for each answer of a linear classifier and each degree of its doubt."""
+    """A quantiser: one fixed output for each class that a linear classifier predicts and confidence band."""
 
     head: LinearMachines
-    cuts: np.ndarray  # (n_classes, cells per class − 1): rising leads of the answer over the runner-up
+    cuts: np.ndarray  # (n_classes, cells per class − 1): ascending gaps between the top two scores
     values: np.ndarray  # (n_classes × cells per class, dimensions)
 
     def numbers(self, outputs: np.ndarray) -> np.ndarray:
-        answers, leads = answers_and_leads(self.head, outputs)
-        return answers * (self.cuts.shape[1] + 1) + (leads[:, None] > self.cuts[answers]).sum(axis=1)
+        predictions, gaps = predictions_and_gaps(self.head, outputs)
+        return predictions * (self.cuts.shape[1] + 1) + (gaps[:, None] > self.cuts[predictions]).sum(axis=1)
 
 
-def answers_and_leads(head: LinearMachines, outputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def predictions_and_gaps(head: LinearMachines, outputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     scores = head.margins(outputs)
     ranked = np.sort(scores, axis=1)
     return scores.argmax(axis=1), ranked[:, -1] - ranked[:, -2]

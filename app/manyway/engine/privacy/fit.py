@@ -9,7 +9,7 @@ import numpy as np
 from manyway.engine.linear.machines import LinearMachines
 from manyway.engine.linear.softmax.fit import fit_softmax
 from manyway.engine.native.threads import single_threaded_blas
-from manyway.engine.privacy.filter import Cells, Filter, answers_and_leads, chained
+from manyway.engine.privacy.filter import Cells, Filter, chained, predictions_and_gaps
 from manyway.engine.privacy.game import Game, Position
 from manyway.engine.privacy.inputs import input_layer
 from manyway.engine.privacy.maps import pack, unpack
@@ -17,8 +17,9 @@ from manyway.engine.privacy.optimisers import OPTIMISERS
 from manyway.engine.privacy.starts import linear_start, network_start
 from manyway.engine.problem import Control, Problem
 
+# Empirical limits on time: rows for the start and the cells, and rows for the minimax rounds.
 MOST_ROWS, MOST_GAME_ROWS = 50_000, 6_000
-_N_WAVES = 96
+_N_FOURIER_FEATURES = 96  # of the nonlinear adversary; empirical
 
 
 @dataclass(frozen=True)
@@ -47,14 +48,14 @@ class Fitter:
         self._sides = replace(self._raw, features=rows), replace(private, features=rows)
 
     def start(self, design: Design) -> Position:
-        random, players = (
+        random, samples = (
             np.random.default_rng(design.seed),
             [side.sample(MOST_GAME_ROWS) for side in self._sides],
         )
-        dimensions = min(design.dimensions, players[0].features.shape[1])
+        dimensions = min(design.dimensions, samples[0].features.shape[1])
         settings = dimensions, design.C, random
         if design.network:
-            layers = network_start(design.init, players[0], self._sides[1], *settings)
+            layers = network_start(design.init, samples[0], self._sides[1], *settings)
         else:
             layers = [
                 LinearMachines(
@@ -62,7 +63,7 @@ class Fitter:
                 )
             ]
         widths = (len(layers[0].weights), *(len(layer.intercepts) for layer in layers))
-        return Position(Game(players[0], players[1], widths, design.rho), pack(layers))
+        return Position(Game(samples[0], samples[1], widths, design.rho), pack(layers))
 
     def filter_at(self, position: Position, cells_per_class: int = 0) -> Filter:
         layers = unpack(position.parameters, position.game.widths)
@@ -77,12 +78,18 @@ class Fitter:
 
 
 def play(position: Position, design: Design, nonlinear: bool) -> Iterator[Position]:
-    waves = None
+    fourier_features = None
     if nonlinear:
         random, width = np.random.default_rng(design.seed), position.game.widths[-1]
-        frequencies = random.normal(size=(width, _N_WAVES)) * np.geomspace(1, 8, _N_WAVES) / np.sqrt(width)
-        waves = LinearMachines(frequencies, random.uniform(0, 2 * np.pi, _N_WAVES))
-    return OPTIMISERS[design.optimizer](Position(replace(position.game, waves=waves), position.parameters))
+        frequencies = (
+            random.normal(size=(width, _N_FOURIER_FEATURES))
+            * np.geomspace(1, 8, _N_FOURIER_FEATURES)
+            / np.sqrt(width)
+        )
+        fourier_features = LinearMachines(frequencies, random.uniform(0, 2 * np.pi, _N_FOURIER_FEATURES))
+    return OPTIMISERS[design.optimizer](
+        Position(replace(position.game, fourier_features=fourier_features), position.parameters)
+    )
 
 
 def fit_filter(target: Problem, private: Problem, design: Design, control: Control) -> Filter:
@@ -97,18 +104,18 @@ def fit_filter(target: Problem, private: Problem, design: Design, control: Contr
 
 
 def _cells(outputs: Problem, per_class: int) -> Cells:
-    """Each holds the mean of its rows. The answer and its doubt are all that the target needs."""
+    """Quantise the outputs by predicted class and confidence. A cell's value is the mean of its rows."""
     head = fit_softmax(outputs, 1.0, True, Control()).machines
     assert isinstance(head, LinearMachines)
-    answers, leads = answers_and_leads(head, outputs.features)
-    # Each cell is half the size of the next surer one, and the sure rows of a class all look alike.
+    predictions, gaps = predictions_and_gaps(head, outputs.features)
+    # Cells halve in size towards the decision boundary, where the probabilities vary most.
     shares = 0.5 ** np.arange(per_class, 1, -1)
     cuts = np.zeros((outputs.n_classes, len(shares)))
-    for answer in np.unique(answers):
-        cuts[answer] = np.quantile(leads[answers == answer], shares)
+    for prediction in np.unique(predictions):
+        cuts[prediction] = np.quantile(gaps[predictions == prediction], shares)
     cells = Cells(head, cuts, np.zeros((outputs.n_classes * per_class, outputs.features.shape[1])))
     numbers = cells.numbers(outputs.features)
     for number in range(len(cells.values)):
-        own = numbers == number if number in numbers else answers == number // per_class
+        own = numbers == number if number in numbers else predictions == number // per_class
         cells.values[number] = outputs.features[own].mean(axis=0) if own.any() else 0
     return cells

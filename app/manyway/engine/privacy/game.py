@@ -16,6 +16,7 @@ from manyway.engine.linear.softmax.objective import SoftmaxObjective
 from manyway.engine.privacy.maps import Traced, as_head_inputs, through_layers, whitened
 from manyway.engine.problem import Control, Problem
 
+# λ₀ and λ above. These and the heads' limits are empirical.
 FILTER_L2, HEAD_L2 = 1e-6, 1e-5
 _HEAD_CONTROL = Control(tol=1e-6, max_iter=200)
 _LINEARISED_ITERATIONS = 30
@@ -29,7 +30,7 @@ class Game:
     private: Problem  # of the same rows
     widths: tuple[int, ...]  # of the filter's input and layers
     rho: float
-    waves: LinearMachines | None = None  # these make the adversary nonlinear
+    fourier_features: LinearMachines | None = None  # these make the adversary nonlinear
 
 
 def mean_loss(problem: Problem, inputs: np.ndarray) -> SoftmaxObjective:
@@ -38,12 +39,15 @@ def mean_loss(problem: Problem, inputs: np.ndarray) -> SoftmaxObjective:
 
 
 class Position:
-    """The game at one filter."""
+    """The minimax objective and its gradients at one value of the filter's `parameters`, (n_parameters,)."""
 
     def __init__(self, game: Game, parameters: np.ndarray) -> None:
         self.game, self.parameters = game, parameters
         outputs, self.whitening = whitened(through_layers(game.target.features, parameters, game.widths))
-        self._inputs: list[Traced] = [as_head_inputs(outputs, None), as_head_inputs(outputs, game.waves)]
+        self._inputs: list[Traced] = [
+            as_head_inputs(outputs, None),
+            as_head_inputs(outputs, game.fourier_features),
+        ]
         self._problems, self._signs = (game.target, game.private), (game.rho, -1.0)
 
     def best_heads(self, starts: Heads | None = None) -> Heads:
@@ -64,14 +68,14 @@ class Position:
         """Of F in u. At the best heads it is that of Φ too."""
         sides = zip(self._signs, self._inputs, self._losses, heads, strict=True)
         return sum(
-            (sign * inputs.pull(loss.input_gradient(head)) for sign, inputs, loss, head in sides),
+            (sign * inputs.vjp(loss.input_gradient(head)) for sign, inputs, loss, head in sides),
             FILTER_L2 * self.parameters,
         )
 
     def heads_for_step(self, direction: np.ndarray, starts: Heads) -> Heads:
         """Each head at its best for the loss linearised along `direction`."""
         sides = zip(self._losses, self._inputs, starts, strict=True)
-        return [_fit_linearised(loss, inputs.push(direction), start) for loss, inputs, start in sides]
+        return [_fit_linearised(loss, inputs.jvp(direction), start) for loss, inputs, start in sides]
 
     @cached_property
     def _losses(self) -> list[SoftmaxObjective]:
@@ -82,7 +86,7 @@ class Position:
 
 
 def _fit_linearised(loss: SoftmaxObjective, moves: np.ndarray, start: np.ndarray) -> np.ndarray:
-    """It need not be convex, which the engine's own L-BFGS assumes."""
+    """By SciPy's L-BFGS: the linearised loss need not be convex, which the engine's own assumes."""
 
     def flat(weights: np.ndarray) -> tuple[float, np.ndarray]:
         value, gradient = loss.linearised(weights.reshape(start.shape), moves)

@@ -1,4 +1,4 @@
-"""The steps from a filter's parameters to a head's inputs, each with its derivative in both directions."""
+"""The steps from a filter's parameters to a head's inputs, each with its Jacobian products."""
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise
@@ -9,15 +9,15 @@ from scipy.special import expit
 
 from manyway.engine.linear.machines import LinearMachines
 
-_LEAST_VARIANCE = 1e-12
+_LEAST_VARIANCE = 1e-12  # keeps the whitening of a constant output finite
 
 
 class Traced(NamedTuple):
     """A value that depends on the parameters, by way of a Jacobian J."""
 
-    value: np.ndarray
-    push: Callable[[np.ndarray], np.ndarray]  # a direction of the parameters → J·direction
-    pull: Callable[[np.ndarray], np.ndarray]  # a gradient in the value → Jᵀ·gradient
+    value: np.ndarray  # (n_rows, width)
+    jvp: Callable[[np.ndarray], np.ndarray]  # Jacobian-vector product: J·direction
+    vjp: Callable[[np.ndarray], np.ndarray]  # vector-Jacobian product: Jᵀ·gradient
 
 
 def pack(layers: Sequence[LinearMachines]) -> np.ndarray:
@@ -40,14 +40,14 @@ def through_layers(rows: np.ndarray, parameters: np.ndarray, widths: Sequence[in
         values.append(expit(sums) if len(layers) > 1 else sums)
         slopes.append(values[-1] * (1 - values[-1]) if len(layers) > 1 else np.ones(1))
 
-    def push(direction: np.ndarray) -> np.ndarray:
+    def jvp(direction: np.ndarray) -> np.ndarray:
         moves = unpack(direction, widths)
         change = moves[0].margins(rows) * slopes[0]
         for depth in range(1, len(layers)):
             change = (moves[depth].margins(values[depth]) + change @ layers[depth].weights) * slopes[depth]
         return change
 
-    def pull(gradient: np.ndarray) -> np.ndarray:
+    def vjp(gradient: np.ndarray) -> np.ndarray:
         found = []
         for depth in reversed(range(len(layers))):
             gradient = gradient * slopes[depth]
@@ -55,7 +55,7 @@ def through_layers(rows: np.ndarray, parameters: np.ndarray, widths: Sequence[in
             gradient = gradient @ layers[depth].weights.T if depth else gradient
         return pack(found[::-1])
 
-    return Traced(values[-1], push, pull)
+    return Traced(values[-1], jvp, vjp)
 
 
 def whitened(outputs: Traced) -> tuple[Traced, LinearMachines]:
@@ -77,24 +77,26 @@ def whitened(outputs: Traced) -> tuple[Traced, LinearMachines]:
 
     traced = Traced(
         centred @ whitening,
-        lambda direction: derivative(outputs.push(direction)),
-        lambda gradient: outputs.pull(derivative(gradient)),
+        lambda direction: derivative(outputs.jvp(direction)),
+        lambda gradient: outputs.vjp(derivative(gradient)),
     )
     return traced, LinearMachines(whitening, -mean @ whitening)
 
 
-def as_head_inputs(outputs: Traced, waves: LinearMachines | None) -> Traced:
-    """The outputs and a 1. With `waves` also their cosines, which give a head a Gaussian kernel."""
+def as_head_inputs(outputs: Traced, fourier_features: LinearMachines | None) -> Traced:
+    """The outputs, a 1, and any random Fourier features, which approximate a Gaussian kernel."""
     n_rows, width = outputs.value.shape
-    waves = waves or LinearMachines(np.zeros((width, 0)), np.zeros(0))
-    phases = waves.margins(outputs.value).astype(np.float32)  # a tenth of float64's time
+    fourier_features = fourier_features or LinearMachines(np.zeros((width, 0)), np.zeros(0))
+    phases = fourier_features.margins(outputs.value).astype(np.float32)  # a tenth of float64's time
     slopes = -np.sin(phases)
 
-    def push(direction: np.ndarray) -> np.ndarray:
-        change = outputs.push(direction)
-        return np.hstack([change, np.zeros((n_rows, 1)), change @ waves.weights * slopes])
+    def jvp(direction: np.ndarray) -> np.ndarray:
+        change = outputs.jvp(direction)
+        return np.hstack([change, np.zeros((n_rows, 1)), change @ fourier_features.weights * slopes])
 
-    def pull(gradient: np.ndarray) -> np.ndarray:
-        return outputs.pull(gradient[:, :width] + gradient[:, width + 1 :] * slopes @ waves.weights.T)
+    def vjp(gradient: np.ndarray) -> np.ndarray:
+        return outputs.vjp(
+            gradient[:, :width] + gradient[:, width + 1 :] * slopes @ fourier_features.weights.T
+        )
 
-    return Traced(np.hstack([outputs.value, np.ones((n_rows, 1)), np.cos(phases)]), push, pull)
+    return Traced(np.hstack([outputs.value, np.ones((n_rows, 1)), np.cos(phases)]), jvp, vjp)

@@ -5,7 +5,7 @@ import os
 import numpy as np
 from scipy.special import ndtri
 
-_STEPS_PER_SCALE = 1024
+_STEPS_PER_SCALE = 1024  # the output grid: fine beside the noise, coarse beside float64's last bits
 
 
 def release(outputs: np.ndarray, epsilon: float) -> np.ndarray:

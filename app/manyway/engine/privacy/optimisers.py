@@ -9,8 +9,11 @@ from scipy import optimize
 
 from manyway.engine.privacy.game import Heads, Position
 
+# Empirical: the predicted decrease at which to stop, and the limits on one round's work.
 _STATIONARY = 1e-6
 _MOST_BUNDLE_STEPS, _MOST_HALVINGS = 10, 30
+# Armijo's constant has its usual value; the direction search asks for twice as much.
+_SUFFICIENT_DECREASE = 1e-4
 
 
 def alternating(position: Position) -> Iterator[Position]:
@@ -44,17 +47,17 @@ def _search_frozen(position: Position, heads: Heads) -> Position | None:
 
 
 def kiwiel(position: Position) -> Iterator[Position]:
-    """Kiwiel 1987: a direction that descends against the heads' best replies, then a step that lowers Φ."""
+    """Kiwiel 1987: a direction that descends against the heads' best responses, then an Armijo step on Φ."""
     heads = position.best_heads()
     while True:
         value = position.value(heads)
-        direction, promised = _bundle_direction(position, heads, value)
-        if promised >= -_STATIONARY:
+        direction, predicted = _bundle_direction(position, heads, value)
+        if predicted >= -_STATIONARY:
             return
         for step in 0.5 ** np.arange(_MOST_HALVINGS):
             moved = Position(position.game, position.parameters + step * direction)
             moved_heads = moved.best_heads(heads)
-            if moved.value(moved_heads) - value <= 1e-4 * step * promised:
+            if moved.value(moved_heads) - value <= _SUFFICIENT_DECREASE * step * predicted:
                 break
         else:
             return
@@ -63,22 +66,25 @@ def kiwiel(position: Position) -> Iterator[Position]:
 
 
 def _bundle_direction(position: Position, heads: Heads, value: float) -> tuple[np.ndarray, float]:
-    """The direction, and the change of Φ that it promises."""
-    slope, level = position.gradient(heads), value
+    """The direction, and the change of Φ that it predicts."""
+    gradient, level = position.gradient(heads), value
     for _ in range(_MOST_BUNDLE_STEPS):
-        promised = -(slope @ slope + value - level)
-        if promised >= -_STATIONARY:
+        predicted = -(gradient @ gradient + value - level)
+        if predicted >= -_STATIONARY:
             break
-        replies = position.heads_for_step(-slope, heads)
-        reply_value, reply_slope = position.value(replies), position.gradient(replies)
-        difference = reply_slope - slope
-        if reply_value - slope @ reply_slope - value <= 2e-4 * promised or not difference.any():
+        responses = position.heads_for_step(-gradient, heads)
+        response_value, response_gradient = position.value(responses), position.gradient(responses)
+        difference = response_gradient - gradient
+        if (
+            response_value - gradient @ response_gradient - value <= 2 * _SUFFICIENT_DECREASE * predicted
+            or not difference.any()
+        ):
             break
-        share = np.clip((reply_value - level - difference @ slope) / (difference @ difference), 0, 1)
+        share = np.clip((response_value - level - difference @ gradient) / (difference @ difference), 0, 1)
         if share == 0:
             break
-        slope, level = slope + share * difference, level + share * (reply_value - level)
-    return -slope, -(slope @ slope + value - level)
+        gradient, level = gradient + share * difference, level + share * (response_value - level)
+    return -gradient, -(gradient @ gradient + value - level)
 
 
 OPTIMISERS: dict[str, Callable[[Position], Iterator[Position]]] = {

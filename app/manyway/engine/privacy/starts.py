@@ -1,4 +1,4 @@
-"""Where the game starts. Rows are dense and centred; a linear start is (n_features, dimensions)."""
+"""Initial filters. Rows are dense and centred; a linear start is (n_features, dimensions)."""
 
 from dataclasses import replace
 
@@ -10,17 +10,19 @@ from manyway.engine.linear.softmax.fit import fit_softmax
 from manyway.engine.privacy.game import mean_loss
 from manyway.engine.privacy.maps import as_head_inputs, pack, through_layers, unpack
 from manyway.engine.problem import Control, Problem
+from manyway.matrix import dense
 
+# Empirical, as are the initial scales and the weight decay below.
 FEWEST_HIDDEN_UNITS = 20
 _PRETRAINING_ITERATIONS = 150
 
 
 def class_offsets(problem: Problem) -> np.ndarray:
     """(n_classes, n_features): each class's mean less the overall one, times the root of its share."""
-    shares, everyone = problem.weights / problem.weights.sum(), np.arange(len(problem.labels))
-    members = sparse.csr_array((shares, (problem.labels, everyone)), (problem.n_classes, len(shares)))
+    shares, all_rows = problem.weights / problem.weights.sum(), np.arange(len(problem.labels))
+    members = sparse.csr_array((shares, (problem.labels, all_rows)), (problem.n_classes, len(shares)))
     sums, sizes = members @ problem.features, members.sum(axis=1)[:, None]
-    sums = sums if isinstance(sums, np.ndarray) else sums.toarray()
+    sums = dense(sums)
     return (sums - sizes * sums.sum(axis=0)) / np.sqrt(sizes + 1e-300)
 
 
@@ -44,7 +46,7 @@ def linear_start(
     rows = target.features
     if init == "erasure":
         basis = erasing_basis(private, dimensions)
-        directions = basis @ _telling_directions(replace(target, features=rows @ basis), dimensions, C)
+        directions = basis @ _discriminative_directions(replace(target, features=rows @ basis), dimensions, C)
     elif init == "privacy_lda":
         scatters = [_ridged(offsets.T @ offsets) for offsets in map(class_offsets, (target, private))]
         directions = linalg.eigh(*scatters)[1][:, ::-1][:, :dimensions]
@@ -75,7 +77,7 @@ def network_start(
     return [LinearMachines(basis @ layers[0].weights, layers[0].intercepts), layers[1]]
 
 
-def _telling_directions(target: Problem, dimensions: int, C: float) -> np.ndarray:
+def _discriminative_directions(target: Problem, dimensions: int, C: float) -> np.ndarray:
     """Those that a classifier uses, the most used first; then principal axes of what is left."""
     rows, weights = target.features, classifier_weights(target, C)
     mixes = _principal_axes(rows @ weights, min(dimensions, target.n_classes - 1))
@@ -95,7 +97,7 @@ def _ridged(scatter: np.ndarray) -> np.ndarray:
 
 def _pretrained(layers: list[LinearMachines], target: Problem, C: float) -> list[LinearMachines]:
     widths, start = [len(layers[0].weights), *(len(layer.intercepts) for layer in layers)], pack(layers)
-    # The first layer is held back as the best linear classifier is; two logistic functions damp it a lot.
+    # The first layer is regularised as the best linear classifier is; two logistic functions damp it a lot.
     decay = np.full(len(start), 1e-5)
     decay[: layers[0].weights.size] += 0.02 / (C * target.weights.sum())
 
@@ -104,7 +106,7 @@ def _pretrained(layers: list[LinearMachines], target: Problem, C: float) -> list
         inputs = as_head_inputs(through_layers(target.features, parameters, widths), None)
         loss = mean_loss(target, inputs.value)
         value, head_gradient = loss(head)
-        gradient = inputs.pull(loss.input_gradient(head)) + decay * parameters
+        gradient = inputs.vjp(loss.input_gradient(head)) + decay * parameters
         return value + 0.5 * (decay * parameters) @ parameters, np.append(gradient, head_gradient)
 
     joint = np.append(start, np.zeros(target.n_classes * (widths[-1] + 1)))

@@ -15,6 +15,13 @@ from manyway.engine.native.rows import PAIR, Csr, add_sparse_row, csr_parts, mul
 from manyway.engine.native.simd import aligned_zeros
 
 MACHINES_PER_BLOCK = PAIR
+# Empirical, as is the schedule of checks at the end of `_descend`. The duality gap overstates the distance to
+# the optimum, so it may be this many times `tol`.
+_GAP_SLACK = 4
+# Shrinking: a row with α = 0 and every margin above this is skipped until the next check.
+_SHRINK_MARGIN = 1.1
+_NEWTON_STEPS = 3  # on one logistic dual variable
+_START_MARGIN = 40.0  # stands for α = 0, as exp(−40) is below float64's precision
 
 
 def solve_dual(
@@ -27,7 +34,7 @@ def solve_dual(
     tol: float,
     max_passes: int,
 ) -> tuple[np.ndarray, float, bool]:
-    """Weights (a column for each row of `codes`), their summed objective, and whether they converged."""
+    """Weights, (width, len(codes)), their summed objective, and whether they converged."""
     signs = np.zeros((codes.shape[1], MACHINES_PER_BLOCK))
     signs[:, : len(codes)] = codes.T
     members = np.flatnonzero(np.abs(signs).sum(axis=1)[labels] * costs)
@@ -45,28 +52,28 @@ def _hinge_step(
 ) -> tuple[float, float, float]:
     """The row's loss, its share of the duality gap, and its best dual variable."""
     if loss == HINGE:
-        row_loss, softness, most = cost * (1.0 - margin if margin < 1.0 else 0.0), 0.0, cost
+        row_loss, diagonal, upper = cost * (1.0 - margin if margin < 1.0 else 0.0), 0.0, cost
     else:
-        row_loss, softness, most = squared_hinge(margin, cost)[0], 0.5 / cost, np.inf
-    gap = row_loss - alpha * (1.0 - margin - 0.5 * softness * alpha)
-    best = alpha + (1.0 - margin - softness * alpha) / (norm + softness + 1e-30)
-    return row_loss, gap, 0.0 if best < 0.0 else most if best > most else best
+        row_loss, diagonal, upper = squared_hinge(margin, cost)[0], 0.5 / cost, np.inf
+    gap = row_loss - alpha * (1.0 - margin - 0.5 * diagonal * alpha)
+    best = alpha + (1.0 - margin - diagonal * alpha) / (norm + diagonal + 1e-30)
+    return row_loss, gap, 0.0 if best < 0.0 else upper if best > upper else best
 
 
 @inlined
 def _logistic_step(
-    margin: float, alpha: float, anchor: float, cost: float, norm: float
+    margin: float, alpha: float, dual_margin: float, cost: float, norm: float
 ) -> tuple[float, float, float, float]:
-    """As `_hinge_step`, with the dual variable written as the loss's pull at the margin `anchor`."""
+    """As `_hinge_step`, with α stored as the `dual_margin` at which the loss's derivative is −α."""
     row_loss = logistic(margin, cost)[0]
-    anchor_loss, pull, curvature = logistic(anchor, cost)
-    gap = row_loss - anchor_loss + alpha * (margin - anchor)
-    for _ in range(3):
-        moved = anchor - (anchor - margin - norm * (pull - alpha)) / (1.0 + norm * curvature)
+    dual_loss, new_alpha, curvature = logistic(dual_margin, cost)
+    gap = row_loss - dual_loss + alpha * (margin - dual_margin)
+    for _ in range(_NEWTON_STEPS):
+        moved = dual_margin - (dual_margin - margin - norm * (new_alpha - alpha)) / (1.0 + norm * curvature)
         # Newton's method cannot overshoot from the inflection point outwards.
-        anchor = 0.0 if moved * anchor < 0.0 else moved
-        _, pull, curvature = logistic(anchor, cost)
-    return row_loss, gap, pull, anchor
+        dual_margin = 0.0 if moved * dual_margin < 0.0 else moved
+        _, new_alpha, curvature = logistic(dual_margin, cost)
+    return row_loss, gap, new_alpha, dual_margin
 
 
 @compiled
@@ -83,20 +90,20 @@ def _descend(
 ) -> tuple[float, bool]:
     n_rows = len(members)
     alphas = np.zeros((n_rows, MACHINES_PER_BLOCK))
-    anchors = np.full((n_rows if loss == LOGISTIC else 0, MACHINES_PER_BLOCK), 40.0)
+    dual_margins = np.full((n_rows if loss == LOGISTIC else 0, MACHINES_PER_BLOCK), _START_MARGIN)
     outputs, factors = (
         np.zeros(MACHINES_PER_BLOCK, weights.dtype),
         np.zeros(MACHINES_PER_BLOCK, weights.dtype),
     )
     active, n_active, gaps, is_near = np.arange(n_rows), n_rows, np.zeros(n_rows), np.ones(n_rows, np.bool_)
-    everyone, visits = np.arange(n_rows), np.zeros(2 * n_rows, np.int64)
+    all_rows, visits = np.arange(n_rows), np.zeros(2 * n_rows, np.int64)
     random, checking, next_check, objective = np.uint64(1), False, 0.1, np.inf
     passes = 0
     while True:
         # A checking pass visits every row and changes nothing, so that its gap is exact.
         random, n_visits = plan_visits(active[:n_active], gaps, random, visits)
         total_loss = 0.0
-        for index in everyone if checking else visits[:n_visits]:
+        for index in all_rows if checking else visits[:n_visits]:
             multiply_sparse_row(csr, members[index], weights, 0, outputs, 0)
             norm, cost = norms[members[index]], costs[index]
             n_moved, n_near, row_gap = 0, 0, 0.0
@@ -104,10 +111,10 @@ def _descend(
                 sign, alpha = signs[index, lane], alphas[index, lane]
                 margin = sign * outputs[lane]
                 if loss == LOGISTIC:
-                    row_loss, gap, best, anchor = _logistic_step(
-                        margin, alpha, anchors[index, lane], cost, norm
+                    row_loss, gap, best, dual_margin = _logistic_step(
+                        margin, alpha, dual_margins[index, lane], cost, norm
                     )
-                    anchors[index, lane] = anchors[index, lane] if checking else anchor
+                    dual_margins[index, lane] = dual_margins[index, lane] if checking else dual_margin
                 else:
                     row_loss, gap, best = _hinge_step(loss, margin, alpha, cost, norm)
                 total_loss += abs(sign) * row_loss
@@ -115,11 +122,11 @@ def _descend(
                 change = 0.0 if checking else abs(sign) * (best - alpha)
                 alphas[index, lane], factors[lane] = alpha + change, sign * change
                 n_moved += change != 0.0
-                n_near += (sign != 0.0) & ((alpha > 0.0) | (margin < 1.1))
+                n_near += (sign != 0.0) & ((alpha > 0.0) | (margin < _SHRINK_MARGIN))
             if n_moved:
                 add_sparse_row(csr, members[index], factors, 0, weights)
             gaps[index], is_near[index] = row_gap, n_near + n_moved > 0
-        # Rows that are well clear of every margin sit out until the next check.
+        # Shrinking: rows well clear of every margin are skipped until the next check.
         n_active, total_gap = 0, 0.0
         for index in range(n_rows):
             active[n_active] = index
@@ -130,8 +137,8 @@ def _descend(
             objective = total_loss
             for weight in weights.ravel():
                 objective += 0.5 * weight * weight
-        if checking and (total_gap <= 4 * tol * objective or passes >= max_passes):
-            return objective, total_gap <= 4 * tol * objective
+        if checking and (total_gap <= _GAP_SLACK * tol * objective or passes >= max_passes):
+            return objective, total_gap <= _GAP_SLACK * tol * objective
         if checking:
             next_check = max(
                 0.03 * total_gap / objective, 6 * tol if total_gap > 12 * tol * objective else 3 * tol

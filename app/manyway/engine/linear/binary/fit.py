@@ -21,13 +21,14 @@ from manyway.engine.native.rows import (
     MAX_HESSIAN_SIZE,
     dense_if_cheaper,
     padded_rows,
+    positive_squared_norms,
     sparse_rows,
-    squared_norms,
 )
 from manyway.engine.native.threads import map_threads, single_threaded_blas, split_evenly
 from manyway.engine.problem import Control, Fit, Problem
 from manyway.matrix import Matrix
 
+# Default limits, which only stop a fit that fails to converge.
 _NEWTON_ITERATIONS, _DUAL_PASSES = 1000, 10_000
 
 
@@ -40,7 +41,7 @@ class _Task(NamedTuple):
     precision: Precision
 
 
-# Takes some rows of a codebook; gives their weights (a column each), objective and convergence.
+# Takes some rows of a codebook; gives their weights (width, n_machines), objective and convergence.
 _Solver = Callable[[np.ndarray], tuple[np.ndarray, float, bool]]
 
 
@@ -76,21 +77,24 @@ def fit_linear_machines(
 
 
 def _newton_solver(task: _Task, control: Control, shared_rows: bool) -> _Solver:
-    rows, lift = padded_rows(task.features, task.intercept, task.precision.dtype, control.threads), None
+    rows, to_features = (
+        padded_rows(task.features, task.intercept, task.precision.dtype, control.threads),
+        None,
+    )
     if shared_rows:
-        rows, lift = _narrowed(rows, control.threads)
-    norms = squared_norms(rows)
+        rows, to_features = _reduced_to_span(rows, control.threads)
+    norms = positive_squared_norms(rows)
     keys = sampling_keys(len(rows))
     limits = task.precision.tol, control.max_iter or _NEWTON_ITERATIONS
 
     def solve(codes: np.ndarray) -> tuple[np.ndarray, float, bool]:
-        signs, own_lift = codes[0].astype(np.float64)[task.labels], lift
+        signs, own_to_features = codes[0].astype(np.float64)[task.labels], to_features
         members = np.flatnonzero(signs * task.costs != 0)
         machine = BinaryProblem(
             rows, members, signs[members], task.costs[members], norms[members], keys[members]
         )
         if not shared_rows and has_small_span(len(members), rows.shape[1]):
-            own_rows, own_lift = _narrowed(rows[members], threads=1)
+            own_rows, own_to_features = _reduced_to_span(rows[members], threads=1)
             machine = machine._replace(rows=own_rows, members=np.arange(len(members)))
         weights = np.zeros(machine.rows.shape[1])
         if task.loss == HINGE:
@@ -98,19 +102,25 @@ def _newton_solver(task: _Task, control: Control, shared_rows: bool) -> _Solver:
         else:
             outputs = np.zeros(len(members))
             objective, converged, _ = solve_newton(task.loss, machine, weights, outputs, *limits)
-        return own_lift(weights[:, None]) if own_lift else weights[:, None], objective, converged
+        return (
+            own_to_features(weights[:, None]) if own_to_features else weights[:, None],
+            objective,
+            converged,
+        )
 
     return solve
 
 
-def _narrowed(rows: np.ndarray, threads: int) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarray] | None]:
+def _reduced_to_span(
+    rows: np.ndarray, threads: int
+) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarray] | None]:
     if not has_small_span(*rows.shape):
         return rows, None
-    narrow, lift = in_span(rows, threads)
-    return padded_rows(narrow, False, rows.dtype.type, threads), lift
+    narrow, to_features = in_span(rows, threads)
+    return padded_rows(narrow, False, rows.dtype.type, threads), to_features
 
 
 def _dual_solver(task: _Task, control: Control) -> _Solver:
     rows = sparse_rows(task.features, task.intercept, task.precision.dtype)
-    norms, limits = squared_norms(rows), (task.precision.tol, control.max_iter or _DUAL_PASSES)
+    norms, limits = positive_squared_norms(rows), (task.precision.tol, control.max_iter or _DUAL_PASSES)
     return lambda codes: solve_dual(task.loss, rows, norms, task.labels, task.costs, codes, *limits)

@@ -22,8 +22,8 @@ from manyway.engine.native.threads import single_threaded_blas
 from manyway.engine.problem import Control, Fit, Problem
 from manyway.matrix import Matrix
 
-_ITERATIONS = 5000
-# The optimal intercept of a class without rows is −∞.
+_MAX_ITERATIONS = 5000
+# The optimal intercept of a class without rows is −∞; this gives it a probability of about 1e-13.
 _ABSENT_INTERCEPT = -30.0
 
 
@@ -38,7 +38,7 @@ def fit_softmax(
     labels = (np.cumsum(present) - 1)[labels]
     n_classes, n_features = int(present.sum()), features.shape[1]
     dtype, tol = choose_precision(features, costs, n_classes, control.tol)
-    control = replace(control, tol=tol, max_iter=control.max_iter or _ITERATIONS)
+    control = replace(control, tol=tol, max_iter=control.max_iter or _MAX_ITERATIONS)
 
     intercepts = np.log(np.bincount(labels, costs)) if fit_intercept else np.zeros(n_classes)
     intercepts -= intercepts.mean()
@@ -73,11 +73,11 @@ def _solve_in_span(
 ) -> tuple[np.ndarray, float, bool]:
     # A column of ones keeps centred rows independent; beside a free intercept, its weight comes out as 0.
     n_features = features.shape[1]
-    rows, lift = in_span(padded_rows(features, fit_intercept, dtype, control.threads), control.threads)
+    rows, to_features = in_span(padded_rows(features, fit_intercept, dtype, control.threads), control.threads)
     weights, value, converged = _solve_primal(
         rows, labels, costs, intercepts, fit_intercept, dtype, control, None
     )
-    weights = lift(weights)
+    weights = to_features(weights)
     intercepts += weights[n_features] if fit_intercept else 0
     return weights[:n_features], value, converged
 
@@ -92,7 +92,7 @@ def _solve_primal(
     control: Control,
     start: LinearMachines | None,
 ) -> tuple[np.ndarray, float, bool]:
-    """As `solve_softmax_dual`."""
+    """Weights (n_features, n_classes), objective and convergence. `intercepts` are improved in place."""
     assert control.tol and control.max_iter
     n_classes, n_features = len(intercepts), features.shape[1]
     centre = np.zeros(n_features, features.dtype)

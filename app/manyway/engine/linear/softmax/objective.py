@@ -12,8 +12,8 @@ from manyway.engine.native.simd import widen_loops
 from manyway.engine.native.threads import map_threads, split_evenly
 from manyway.matrix import Matrix
 
-_WORK_PER_THREAD = 1 << 21
-_BLOCKS_PER_PARTIAL_SUM = 16
+_WORK_PER_THREAD = 1 << 21  # multiplications that are worth handing to another thread; empirical
+_BLOCKS_PER_PARTIAL_SUM = 16  # then a float32 sum moves into float64, which bounds its rounding error
 
 
 class SoftmaxObjective:
@@ -32,12 +32,12 @@ class SoftmaxObjective:
         self._parts = [
             (part, rows[part]) for part in split_evenly(len(labels), min(threads, work // _WORK_PER_THREAD))
         ]
-        self._nowhere = np.empty((0, 0), rows.dtype)
+        self._no_curvatures = np.empty((0, 0), rows.dtype)
 
     def __call__(self, weights: np.ndarray, curvatures: np.ndarray | None = None) -> tuple[float, np.ndarray]:
         """The objective and its gradient. `curvatures` gets each row's, per class or as their mean."""
-        rounded = weights.astype(self._nowhere.dtype)
-        out = self._nowhere if curvatures is None else curvatures
+        rounded = weights.astype(self._no_curvatures.dtype)
+        out = self._no_curvatures if curvatures is None else curvatures
 
         def add_up(share: tuple[slice, Matrix]) -> tuple[float, np.ndarray]:
             part, rows = share
@@ -55,7 +55,7 @@ class SoftmaxObjective:
         return self._residuals(weights).T @ weights
 
     def mixed_product(self, weights: np.ndarray, moves: np.ndarray) -> np.ndarray:
-        """How the gradient in the weights changes as the rows go along `moves`, with no tensor."""
+        """The derivative of the gradient in W as the rows move along `moves`, (n_rows, width)."""
         residuals, score_moves = self._residuals(weights), weights @ moves.T
         weighted = residuals.copy()  # cost × probability
         weighted[self._labels, np.arange(len(moves))] += self._costs
@@ -101,6 +101,7 @@ def _add_up_dense(
     """In blocks that stay in the cache between their two products, and that BLAS multiplies unpacked."""
     widen_loops()
     n_classes, width = weights.shape
+    # Rows per block; empirical.
     step = 256 if width < 64 else 64
     memory, partial = np.empty(n_classes * step, rows.dtype), np.zeros(weights.shape, rows.dtype)
     loss, gradient = 0.0, np.zeros(weights.shape)

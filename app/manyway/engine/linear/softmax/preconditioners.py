@@ -17,12 +17,14 @@ from manyway.engine.linear.lbfgs import Preconditioner
 from manyway.engine.linear.quasi_newton import add_scaled
 from manyway.engine.native.blas import cholesky_solve
 from manyway.engine.native.compiled import compiled
-from manyway.engine.native.rows import MAX_HESSIAN_SIZE, squared_norms
+from manyway.engine.native.rows import MAX_HESSIAN_SIZE, positive_squared_norms
 from manyway.engine.native.threads import map_threads
 from manyway.matrix import Matrix
 
 # Numbers kept for Hessian blocks and curvatures; past it all classes share one block.
-_BUDGET = 1 << 26
+_MAX_CELLS = 1 << 26  # 256 MB in float32
+# Empirical: the limit on rows in a block's sample, and the least rows that justify a block for each class.
+_MAX_SAMPLED_PER_FEATURE, _MIN_ROWS_PER_FEATURE = 20, 4
 
 
 def choose_preconditioner(rows: Matrix, n_classes: int, ridge: np.ndarray, threads: int) -> Preconditioner:
@@ -32,7 +34,11 @@ def choose_preconditioner(rows: Matrix, n_classes: int, ridge: np.ndarray, threa
     if sparse.issparse(rows) or width > MAX_HESSIAN_SIZE:
         return Diagonal(rows, ridge)
     # With few rows, a block for each class costs more than the passes that it saves.
-    by_class = n_classes > 2 and n_rows > 4 * width and n_classes * (width * width + n_rows) <= _BUDGET
+    by_class = (
+        n_classes > 2
+        and n_rows > _MIN_ROWS_PER_FEATURE * width
+        and n_classes * (width * width + n_rows) <= _MAX_CELLS
+    )
     n_blocks = n_classes if by_class else 1
     return HessianBlocks(rows, n_blocks, ridge, threads)
 
@@ -55,11 +61,11 @@ class HessianBlocks:
         n_rows, width = rows.shape
         self.curvatures = np.zeros((n_blocks, n_rows), rows.dtype)
         self._rows, self._ridge, self._threads = rows, ridge, threads if rows.size > 1 << 14 else 1
-        self._norms = squared_norms(rows)
+        self._norms = positive_squared_norms(rows)
         self._keys = sampling_keys(n_rows)
         self._factors = np.empty((n_blocks, width, width), rows.dtype)
         self._shared = True
-        self._fresh = True
+        self._is_first_refresh = True
 
     def refresh(self) -> None:
         def factor(block: int) -> None:
@@ -73,7 +79,7 @@ class HessianBlocks:
             )
 
         # At the start the classes differ little, so one block serves them all.
-        self._shared, self._fresh = self._fresh, False
+        self._shared, self._is_first_refresh = self._is_first_refresh, False
         curvatures = self.curvatures.mean(axis=0, keepdims=True) if self._shared else self.curvatures
         map_threads(factor, range(len(curvatures)), self._threads)
 
@@ -91,7 +97,9 @@ def _factor_block(
     factor: np.ndarray,
 ) -> None:
     wanted, gram = np.empty(len(rows)), np.zeros(factor.shape, factor.dtype)
-    sample_weights(curvatures, norms, keys, sample_size(len(rows), rows.shape[1], 20), 0.0, wanted)
+    sample_weights(
+        curvatures, norms, keys, sample_size(len(rows), rows.shape[1], _MAX_SAMPLED_PER_FEATURE), 0.0, wanted
+    )
     drawn = np.flatnonzero(wanted)
     update_gram(gram, rows, drawn, np.zeros(len(drawn)), wanted[drawn])
     factor_hessian(gram, ridge, factor)
