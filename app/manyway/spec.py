@@ -146,6 +146,7 @@ class CrammerSinger(Solver):
 class Reduction(Spec):
     """A method that splits the classes into binary problems for its learner."""
 
+    type: str
     learner: Learner = LinearSvm()
 
     @property

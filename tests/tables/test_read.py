@@ -33,7 +33,7 @@ SAVED_AS = {
     "spaces": ("data.csv", CLEAN.replace(",", " , ")),
     "no header": ("data.csv", CLEAN.partition("\n")[2]),
     "missing spelt out": ("data.csv", CLEAN.replace("\n,", "\nN/A,")),
-    "gzip": ("data.csv.gz", gzip.compress(CLEAN.encode())),
+    "gzip": ("data.csv.gz", gzip.compress(CLEAN.encode(), mtime=0)),
     "json objects": ("data.json", json.dumps([dict(zip(HEADER, row, strict=True)) for row in ROWS])),
     "json arrays": ("data.json", json.dumps({"records": ROWS})),
     "json columns": ("data.json", json.dumps(dict(zip(HEADER, zip(*ROWS, strict=True), strict=True)))),
@@ -59,7 +59,7 @@ def test_a_file_as_people_save_it_gives_the_clean_result(form):
         ("size,colour,y\n", "data.csv", "no rows"),
         ('[{"size": 1}]', "data.csv", "JSON"),
         ('[{"size": {"deep": 1}}]', "data.json", "size"),
-        (gzip.compress(CLEAN.encode())[:-9], "data.csv.gz", "gzip"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "data.csv.gz", "gzip"),
         (npz(X=np.array([[{}]], dtype=object)), "data.npz", "object"),
         (npz(X=np.zeros((3, 2)), y=np.zeros(4)), "data.npz", "3 rows"),
     ],
@@ -76,6 +76,7 @@ def test_another_encoding_is_read_when_named():
 @pytest.mark.parametrize(
     ("content", "filename"),
     [(gzip.compress(b"1,2\n" * 10**5), "a.csv.gz"), (npz(X=np.zeros((500, 500))), "a.npz")],
+    ids=["gzip", "npz"],
 )
 def test_the_limit_is_on_the_unpacked_size(content, filename):
     assert len(content) < 10_000

@@ -57,3 +57,4 @@ def test_one_scale_is_shared_by_columns_of_one_range_however_many_they_are(n_col
     measurements = np.column_stack([ratings, random.uniform(1, 1.1, 300)])
     assert fitted(Table({"X": ratings}))[1].scale == "global"
     assert fitted(Table({"X": measurements}))[1].scale == "standard"
+    assert fitted(Table({"X": random.uniform(size=(300, n_columns))}))[1].scale == "standard"

@@ -32,7 +32,9 @@ def test_a_useless_column_is_left_out_unless_it_is_given_a_type(name, cells, rea
     [warning] = schema_of(name, cells).warnings
     assert f"'{name}' is left out" in warning
     assert reason in warning
-    assert schema_of(name, cells, types={name: "category"}).describe({name: "Read."})[0].used
+    assert (
+        schema_of(name, cells, types={name: "category"}).describe(dict.fromkeys([name, "size"], ""))[0].used
+    )
 
 
 @pytest.mark.parametrize(
@@ -49,7 +51,7 @@ def test_a_useless_column_is_left_out_unless_it_is_given_a_type(name, cells, rea
     ],
 )
 def test_a_useful_column_is_kept_as_its_type(name, cells, kind):
-    use = schema_of(name, cells).describe({name: "Read."})[0]
+    use = schema_of(name, cells).describe(dict.fromkeys([name, "size"], ""))[0]
     assert (use.used, use.type) == (True, kind)
 
 

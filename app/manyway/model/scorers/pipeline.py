@@ -77,7 +77,7 @@ class Pipeline(Scorer):
             intercepts=self.machines.intercepts.tolist(),
             offsets=offsets.tolist(),
             scales=scales.tolist(),
-            **self.family.parameters(self.machines),
+            **{"weights": None, "support_vectors": None} | self.family.parameters(self.machines),
         )
 
     def warm_up(self) -> None:

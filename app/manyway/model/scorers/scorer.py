@@ -24,12 +24,8 @@ class Parameters(BaseModel):
     classes: list[Label]
     features: list[str]
     codebook: list[list[int]] = Field(description="A row per machine, a column per class.")
-    weights: list[list[float]] | None = Field(
-        None, description="A row per machine; only for linear machines."
-    )
-    support_vectors: int | None = Field(
-        None, description="Of kernel machines: the training rows that they hold."
-    )
+    weights: list[list[float]] | None = Field(description="A row per machine; only for linear machines.")
+    support_vectors: int | None = Field(description="Of kernel machines: the training rows that they hold.")
     intercepts: list[float]
     offsets: list[float]
     scales: list[float]

@@ -162,6 +162,9 @@ def _share_a_range(numbers: np.ndarray, moments: Moments) -> bool:
     spans = (highs - lows) / (highs.max() - lows.min())
     if np.median(spans) < _NEARLY_ALL or spans.min() < _NEXT_TO_NOTHING:
         return False
+    # Free measurements can agree in range by chance, but only bounded ones meet at the very same end.
+    if max(np.count_nonzero(lows == lows.min()), np.count_nonzero(highs == highs.max())) < 2:
+        return False
     # Any other narrow column is in another unit, and one scale would flatten it.
     return bool(((numbers[:, varying[spans < _LITTLE]] == lows.min()).mean(axis=0) > 0.5).all())
 
