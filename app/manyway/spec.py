@@ -13,6 +13,8 @@ Scale = Literal["auto", "standard", "global", "unit_norm", "none"]
 Rows = list[dict[str, Any] | list[Any]]
 Positive = Annotated[float, Field(ge=1e-12, le=1e12)]
 Scaling = Annotated[float, Field(ge=1e-30, le=1e30)]
+Share = Annotated[float, Field(ge=1e-4, le=1)]
+Leaves = Annotated[int, Field(ge=2, le=256)]
 Metric = Literal["accuracy", "balanced_accuracy", "macro_f1", "log_loss"]
 # A list is searched by validation.
 Positives = Positive | Annotated[list[Positive], Field(min_length=1)]
@@ -115,9 +117,25 @@ class KernelSvm(Solver):
         return self._allow_one_of("gamma", "width")
 
 
-Learner = Annotated[
-    LinearSvm | Logistic | KernelSvm, Field(discriminator="type"), _by_type(LinearSvm, Logistic, KernelSvm)
-]
+class BoostedTrees(LearnerSettings):
+    type: Literal["boosted_trees"] = "boosted_trees"
+    learning_rate: Share | Annotated[list[Share], Field(min_length=1)] = Field(
+        0.1, description="Scales each tree."
+    )
+    leaves: Leaves | Annotated[list[Leaves], Field(min_length=1)] | None = Field(
+        None, description="Of each tree, at most. Unless given, it grows with the rows and classes."
+    )
+    l2: Positives = Field(0.5, description="Added to a leaf's Hessian, which shrinks its values.")
+    column_share: Share | Annotated[list[Share], Field(min_length=1)] | None = Field(
+        None, description="Of the columns, that each tree may split. Unless given, half; less of over 64."
+    )
+    rounds: int | None = Field(
+        None, ge=1, le=20_000, description="The number of trees. Unless given, held-out rows decide it."
+    )
+
+
+Learners = LinearSvm | Logistic | KernelSvm | BoostedTrees
+Learner = Annotated[Learners, Field(discriminator="type"), _by_type(*get_args(Learners))]
 
 
 class Auto(Spec):
@@ -185,25 +203,49 @@ class Ecoc(Reduction):
         return self._allow_one_of("encoder", "codebook")._allow_one_of("code_length", "codebook")
 
 
-Method = Softmax | CrammerSinger | OneVsRest | OneVsOne | Ecoc
+Method = Softmax | CrammerSinger | OneVsRest | OneVsOne | Ecoc | BoostedTrees
+Methods = list[Annotated[Method, Field(discriminator="type"), _by_type(*get_args(Method))]]
+
+
+def _require_cold_start(methods: list[Method], role: str) -> None:
+    if any(getattr(method, "warm_start", None) for method in methods):
+        raise ValueError(f"{role} start cold; remove warm_start")
+
+
+class Blend(Spec):
+    """Its class scores are the weighted sum of its members'."""
+
+    type: Literal["blend"] = "blend"
+    members: Methods = Field(min_length=1, max_length=20)
+    weights: list[Annotated[float, Field(ge=0, le=1e6)]] | None = Field(
+        None, description="One for each member. Unless given, they are fitted on held-out rows."
+    )
+
+    @model_validator(mode="after")
+    def _members_fit(self) -> Self:
+        _require_cold_start(self.members, "members")
+        if any(isinstance(value, list) for member in self.members for _, value in member.settings):
+            raise ValueError("a member takes one value for each setting; give each value a member of its own")
+        if self.weights is not None and (len(self.weights) != len(self.members) or not any(self.weights)):
+            raise ValueError("give one weight for each member, and not all 0")
+        return self
 
 
 class Compare(Spec):
     type: Literal["compare"] = "compare"
-    candidates: list[Annotated[Method, Field(discriminator="type"), _by_type(*get_args(Method))]] = Field(
-        min_length=1
-    )
+    candidates: Methods = Field(min_length=1)
     metric: Metric = "accuracy"
 
     @model_validator(mode="after")
     def _no_warm_start(self) -> Self:
-        if any(getattr(candidate, "warm_start", None) for candidate in self.candidates):
-            raise ValueError("candidates start cold; remove warm_start")
+        _require_cold_start(self.candidates, "candidates")
         return self
 
 
 Strategy = Annotated[
-    Auto | Method | Compare, Field(discriminator="type"), _by_type(Auto, *get_args(Method), Compare)
+    Auto | Method | Compare | Blend,
+    Field(discriminator="type"),
+    _by_type(Auto, *get_args(Method), Compare, Blend),
 ]
 
 
@@ -285,9 +327,9 @@ class TrainSpec(Spec):
 
     @property
     def is_search(self) -> bool:
-        return isinstance(self.strategy, Auto | Compare) or any(
-            isinstance(value, list) and len(value) > 1 for _, value in self.strategy.settings
-        )
+        if isinstance(self.strategy, Auto | Compare | Blend):
+            return not isinstance(self.strategy, Blend)
+        return any(isinstance(value, list) and len(value) > 1 for _, value in self.strategy.settings)
 
     @property
     def metric(self) -> Metric:

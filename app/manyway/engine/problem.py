@@ -1,7 +1,7 @@
 """What every solver takes and gives."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,13 +14,18 @@ from manyway.matrix import Matrix
 class Problem:
     """Labelled rows. A class may have no rows, as happens in a fold."""
 
-    features: Matrix  # (n_rows, n_features), float32 or float64, finite
+    features: Matrix  # (n_rows, n_features), float32 or float64; finite, but for trees NaN is a gap
     labels: np.ndarray  # (n_rows,), integers in 0 … n_classes − 1
     n_classes: int
     weights: np.ndarray  # (n_rows,), float64, not negative: row weight × class weight
+    categorical: np.ndarray | None = None  # (n_features,), bool: whose values name levels and have no order
+    # (n_rows,), only for a learner that stops early: −1 for a row to fit, else the part of the held-out rows.
+    judges: np.ndarray | None = None
 
     def take(self, rows: np.ndarray | slice) -> "Problem":
-        return Problem(self.features[rows], self.labels[rows], self.n_classes, self.weights[rows])
+        return replace(
+            self, features=self.features[rows], labels=self.labels[rows], weights=self.weights[rows]
+        )
 
     def merged(self) -> "Problem":
         """An equivalent problem with duplicate dense rows merged and their weights summed."""
@@ -48,6 +53,7 @@ class Control:
     max_iter: int | None = None
     threads: int = 1
     progress: Callable[[float], None] = lambda share_done: None
+    seed: int = 0
 
     def for_step(self, step: int, n_steps: int) -> "Control":
         """The same, with progress counted as that of one step among several."""
@@ -59,6 +65,8 @@ class Fit:
     machines: Machines
     objective: float
     converged: bool
+    # After early stopping: for each part of the held-out rows, the machines at which the other parts would stop.
+    by_judge: Sequence[Machines] = ()
 
 
 def share_done(error: float, tol: float) -> float:

@@ -10,6 +10,8 @@ from manyway.engine.linear.binary.fit import fit_linear_machines
 from manyway.engine.linear.crammer_singer import fit_crammer_singer
 from manyway.engine.linear.softmax.fit import fit_softmax
 from manyway.engine.problem import Control, Problem
+from manyway.engine.trees.fit import fit_trees
+from manyway.engine.trees.run import Boosting
 
 
 def warm_up() -> None:
@@ -26,3 +28,8 @@ def warm_up() -> None:
             for loss in ("logistic", "hinge"):
                 fit_linear_machines(problem, codebook, loss, 1.0, True, control)
             fit_kernel_machines(problem, codebook, Kernel("rbf"), 1.0, control).machines.margins(features)
+    for rows in (narrow, narrow.astype(np.float64), wide):
+        problem = Problem(rows, labels, 3, np.ones(len(labels)))
+        trees = fit_trees(problem, None, Boosting(0.1, 4, 1.0, 1.0, rounds=2), Control()).machines
+        trees.margins(rows)
+        trees.margins(rows[:1])

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from manyway.spec import Label, Method
+from manyway.spec import Blend, Label, Method
 
 ScoredRows = Literal["cross_validation", "holdout", "test_dataset", "training"]
 
@@ -51,7 +51,7 @@ class ColumnImportance(BaseModel):
 
 
 class LeaderboardEntry(BaseModel):
-    strategy: Method = Field(discriminator="type")
+    strategy: Method | Blend = Field(discriminator="type")
     score: float = Field(description="By the report's `metric`, on held-out rows.")
     interval: tuple[float, float]
     rows: int = Field(description="Held-out rows that the candidate was scored on.")

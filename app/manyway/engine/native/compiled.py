@@ -29,6 +29,11 @@ def internal(function: Function) -> Function:
     return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
 
 
+def borrowing(function: Function) -> Function:
+    """As `internal`, but it cannot make arrays. So it counts no references, over which threads would fight."""
+    return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False, **_OPTIONS)(function)
+
+
 def inlined(function: Function) -> Function:
     """As `internal`, and always merged into the caller, whose loop can then vectorise.
 

@@ -5,6 +5,7 @@ LLVM maps these vectors to whatever the processor has. Offsets count elements fr
 C-contiguous array of any shape, and are not checked.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -140,3 +141,42 @@ def total(typing: Any, vector: Any) -> Any:
         return builder.extract_element(sums, ir.IntType(32)(0))
 
     return vector.dtype(vector), generate
+
+
+def _lanewise(build: Callable[[Any, Any, Any], Any]) -> Any:
+    @intrinsic
+    def operation(typing: Any, first: Any, second: Any) -> Any:
+        return first(first, first), lambda context, builder, signature, pair: build(builder, *pair)
+
+    return operation
+
+
+# Without fast-math flags, so that results do not depend on what the compiler merges.
+add = _lanewise(lambda builder, first, second: builder.fadd(first, second))
+subtract = _lanewise(lambda builder, first, second: builder.fsub(first, second))
+multiply = _lanewise(lambda builder, first, second: builder.fmul(first, second))
+divide = _lanewise(lambda builder, first, second: builder.fdiv(first, second))
+maximum = _lanewise(
+    lambda builder, first, second: builder.select(builder.fcmp_ordered(">", first, second), first, second)
+)
+
+
+@intrinsic
+def flat(typing: Any, array: Any) -> Any:
+    """A C-contiguous array as one line. Unlike `ravel`, it needs no allocator."""
+    line = array.copy(ndim=1)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        whole = context.make_array(array)(context, builder, arguments[0])
+        view = context.make_array(line)(context, builder)
+        context.populate_array(
+            view,
+            data=whole.data,
+            shape=[whole.nitems],
+            strides=[whole.itemsize],
+            itemsize=whole.itemsize,
+            meminfo=None,
+        )
+        return view._getvalue()
+
+    return line(array), generate

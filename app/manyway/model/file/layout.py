@@ -6,6 +6,7 @@ from manyway.model.calibrator import Calibrator, Curve, Cutoffs
 from manyway.model.learners.registry import FAMILIES
 from manyway.model.model import Model
 from manyway.model.report import Report
+from manyway.model.scorers.blend import BlendScorer
 from manyway.model.scorers.pipeline import Pipeline
 from manyway.model.scorers.view import View
 from manyway.spec import TrainSpec
@@ -36,6 +37,7 @@ PARTS = (
     *views.PARTS,
     *(part for family in FAMILIES for part in family.parts),
     Part("Pipeline", Pipeline, "view machines decoder"),
+    Part("Blend", BlendScorer, "members weights"),
     Part("View", View, "preprocessor filter"),
     Part("Decoder", Decoder, "name codebook log_odds platt class_sizes reliabilities"),
     Part("Filter", Filter, "layers cells"),

@@ -83,6 +83,22 @@ class Family(ABC):
         `start` is the machines of a warm start, or None.
         """
 
+    def stops_early(self, settings: Any) -> bool:
+        """If so, a fit in validation gets the held-out rows too, as `Problem.judges`, and `finish` is called."""
+        return False
+
+    def finish(
+        self,
+        settings: Any,
+        fits: Sequence[Fit],
+        codebook: np.ndarray,
+        problem: Problem,
+        control: Control,
+        is_same_view: bool,
+    ) -> Fit:
+        """The final fit of a learner that stops early, given its fits in validation."""
+        raise NotImplementedError
+
     def margins_are_log_odds(self, settings: Any) -> bool:
         return False
 

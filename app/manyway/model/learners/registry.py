@@ -4,9 +4,10 @@ from manyway.engine.machines import Machines
 from manyway.model.learners.family import Family
 from manyway.model.learners.kernel.family import KernelFamily
 from manyway.model.learners.linear.family import LinearFamily
+from manyway.model.learners.trees.family import TreeFamily
 from manyway.spec import Method
 
-FAMILIES: tuple[Family, ...] = (LinearFamily(), KernelFamily())
+FAMILIES: tuple[Family, ...] = (LinearFamily(), TreeFamily(), KernelFamily())
 
 
 def family_for(method: Method) -> Family:

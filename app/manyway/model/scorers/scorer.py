@@ -26,9 +26,12 @@ class Parameters(BaseModel):
     codebook: list[list[int]] = Field(description="A row per machine, a column per class.")
     weights: list[list[float]] | None = Field(description="A row per machine; only for linear machines.")
     support_vectors: int | None = Field(description="Of kernel machines: the training rows that they hold.")
+    trees: int | None = Field(None, description="Of boosted trees: how many there are.")
     intercepts: list[float]
     offsets: list[float]
     scales: list[float]
+    members: "list[Parameters] | None" = Field(None, description="Of a blend, whose own lists are empty.")
+    member_weights: list[float] | None = Field(None, description="Of a blend.")
 
 
 @dataclass(frozen=True)

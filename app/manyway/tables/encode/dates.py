@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from manyway.onnx_graph import Graph, Tensor
 
 DAYS_IN_YEAR = 365.2425  # the Gregorian mean
-_FIRST_MONDAY = 4  # 5 January 1970
+FIRST_MONDAY = 4  # 5 January 1970
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +96,7 @@ class DateWaves(DateEncoder):
     def _of_known(self, seconds: np.ndarray) -> np.ndarray:
         whole_days = seconds // DAY
         days = seconds / DAY if self.has_time else whole_days
-        weekday = (whole_days - _FIRST_MONDAY) % 7
+        weekday = (whole_days - FIRST_MONDAY) % 7
         turns = [whole_days / DAYS_IN_YEAR, weekday / 7, *[days - whole_days] * self.has_time]
         angles = 2 * np.pi * np.array(turns)
         trend = (days.clip(self.first_day, self.last_day) - self.offset) / self.scale

@@ -74,6 +74,11 @@ class Encoder(ABC):
         return False
 
     @property
+    def is_categorical(self) -> bool:
+        """Whether the features' values name levels, and have no order."""
+        return False
+
+    @property
     def column_of_feature(self) -> np.ndarray:
         """Positions in `columns`."""
         return np.zeros(self.width, np.intp)

@@ -61,6 +61,11 @@ class Preprocessor:
         return np.concatenate([encoder.baseline for encoder in self.encoders])
 
     @cached_property
+    def categorical(self) -> np.ndarray:
+        """(n_features,), bool."""
+        return np.concatenate([np.full(encoder.width, encoder.is_categorical) for encoder in self.encoders])
+
+    @cached_property
     def columns(self) -> tuple[str, ...]:
         return tuple(name for encoder in self.encoders for name in encoder.columns)
 

@@ -34,6 +34,8 @@ class Vocabulary:
         return {term: position for position, term in enumerate(self.terms)}
 
     def encode_counts(self, counted: TermCounts, rows: np.ndarray) -> sparse.csr_array:
+        if not self.terms:
+            return sparse.csr_array((len(rows), 0), dtype=np.float32)
         counts = counted.counts[rows]
         found = np.fromiter(map(self.position_of.get, counted.terms, repeat(-1)), np.int32)[counts.indices]
         counts.data[found < 0] = 0
@@ -145,9 +147,12 @@ class TfIdf(Encoder):
         return sparse.csr_array(entries, (len(texts.rows), self.width))
 
 
-def fit_tf_idf(name: str, texts: Texts, weights: np.ndarray) -> TfIdf:
+def fit_tf_idf(name: str, texts: Texts, weights: np.ndarray, with_pieces: bool = True) -> TfIdf:
     text_weights = np.bincount(texts.rows, weights, minlength=len(texts.corpus.texts))
-    return TfIdf(name, *(_fit_vocabulary(counts, text_weights) for counts in texts.corpus.term_counts))
+    words, pieces = texts.corpus.term_counts
+    return TfIdf(
+        name, _fit_vocabulary(words, text_weights), _fit_vocabulary(pieces, text_weights * with_pieces)
+    )
 
 
 def _fit_vocabulary(counted: TermCounts, weights: np.ndarray) -> Vocabulary:
@@ -166,7 +171,7 @@ def document_frequencies(counts: sparse.csr_array, weights: np.ndarray) -> np.nd
 
 def inverse_frequencies(frequencies: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Smoothed as if one more row held every term."""
-    one_row = min(1.0, weights[weights > 0].mean())
+    one_row = min(1.0, weights[weights > 0].mean()) if weights.any() else 1.0
     return 1 + np.log((weights.sum() + one_row) / (frequencies + one_row))
 
 

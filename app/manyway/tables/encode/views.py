@@ -12,6 +12,14 @@ from manyway.tables.encode.encoder import Encoder
 from manyway.tables.encode.numbers import ScaledNumbers, fit_scaled_numbers
 from manyway.tables.encode.one_hot import OneHot, OneHots, fit_one_hots
 from manyway.tables.encode.preprocessor import Preprocessor
+from manyway.tables.encode.raw import (
+    DateParts,
+    LevelNumbers,
+    RawNumbers,
+    fit_date_parts,
+    fit_level_numbers,
+    fit_raw_numbers,
+)
 from manyway.tables.encode.scaling import Scaler
 from manyway.tables.encode.text import TfIdf, Vocabulary, fit_tf_idf
 from manyway.tables.schema.features import Features
@@ -24,6 +32,9 @@ PARTS = (
     Part("OneHot", OneHot, "name names slots means"),
     Part("DateEncoder", DateWaves, "name first_day last_day offset scale has_time has_gaps means"),
     Part("TextEncoder", TfIdf, "name words pieces"),
+    Part("RawNumbers", RawNumbers, "names is_sparse"),
+    Part("LevelNumbers", LevelNumbers, "names slots"),
+    Part("DateParts", DateParts, "name has_time"),
     Part("Vocabulary", Vocabulary, "terms idf"),
 )
 
@@ -49,6 +60,20 @@ def fit_scaled_view(features: Features, scale: Scale, weights: np.ndarray) -> Pr
         is_sparse=mostly_zeros or any(encoder.needs_sparse for encoder in encoders),
         dtype="float64" if any(scaler.dtype == "float64" for scaler in numbers.scalers) else "float32",
     )
+
+
+def fit_raw_view(features: Features, scale: Scale, weights: np.ndarray) -> Preprocessor:
+    """Numbers and gaps as they are and a number for each level, for learners that only compare values.
+
+    It reads no label, and `scale` has no effect.
+    """
+    numbers, levels = fit_raw_numbers(features), fit_level_numbers(features)
+    encoders: list[Encoder] = [
+        *(encoder for encoder in (numbers, levels) if encoder.columns),
+        *(fit_date_parts(name, seconds) for name, seconds in features.dates.items()),
+        *(fit_tf_idf(name, texts, weights, with_pieces=False) for name, texts in features.texts.items()),
+    ]
+    return Preprocessor(scale, tuple(encoders), any(encoder.needs_sparse for encoder in encoders), "float64")
 
 
 def _resolved(scale: Scale, scalers: tuple[Scaler, ...]) -> Scale:

@@ -53,7 +53,13 @@ class Folds:
             features, labels, row_weights = features.take(rows), labels[rows], row_weights[rows]
         view = self.filtered.get(number) or View(fit_view(features, self.scale, row_weights))
         weights = data.class_weights.apply(labels, row_weights)
-        problem = Problem(view.matrix(features), labels, len(data.classes), weights)
+        problem = Problem(
+            view.matrix(features),
+            labels,
+            len(data.classes),
+            weights,
+            None if view.filter else view.preprocessor.categorical,
+        )
         if view.filter and view.filter.cells is not None:
             problem = problem.merged()
         return Fold(view, problem, view.matrix(data.features.take(split.held_out)) if split else None)

@@ -1,0 +1,1 @@
+"""Gradient-boosted trees, one tree for all machines with a vector in each leaf."""

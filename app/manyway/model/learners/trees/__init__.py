@@ -1,0 +1,1 @@
+"""Boosted trees: with a softmax loss, or for any codebook."""

@@ -1,0 +1,132 @@
+"""The tree family: gradient boosting on the table's own values."""
+
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, cast
+
+import numpy as np
+from scipy import sparse
+
+from manyway.engine.problem import Control, Fit, Problem
+from manyway.engine.trees.machines import MOST_LEAVES, MOST_SPARSE_COLUMNS, TreeMachines, mean_of
+from manyway.matrix import Matrix
+from manyway.model.learners.family import Explorer, Family, ViewFitter, rounded
+from manyway.model.learners.trees.check import check_trees
+from manyway.model.learners.trees.onnx import onnx_margins
+from manyway.spec import BoostedTrees
+from manyway.stored import Part
+from manyway.tables.encode.views import fit_raw_view
+
+if TYPE_CHECKING:
+    from manyway.onnx_graph import Tensor
+
+MOST_POOLED = 5  # fold models in a final one; more add size and hardly any accuracy
+
+
+class TreeFamily(Family):
+    settings_types = (BoostedTrees,)
+    machines_type = TreeMachines
+    parts = (
+        Part(
+            "TreeMachines",
+            TreeMachines,
+            "columns edges edge_starts rules rule_columns rule_starts leaf_values leaf_weights leaf_starts intercepts",
+        ),
+    )
+
+    @property
+    def view(self) -> ViewFitter:
+        return fit_raw_view
+
+    def resolve(self, settings: BoostedTrees, problem: Callable[[], Problem]) -> BoostedTrees:
+        if settings.leaves and settings.column_share:
+            return settings
+        features, n_classes = problem().features, problem().n_classes
+        n_rows, n_columns = features.shape
+        if not isinstance(features, np.ndarray):
+            n_columns = min(n_columns, MOST_SPARSE_COLUMNS)
+        return settings.but(
+            leaves=settings.leaves or usual_leaves(n_rows, n_classes),
+            column_share=settings.column_share or usual_column_share(n_columns),
+        )
+
+    def fit_path(
+        self, path: Sequence[Any], codebook: np.ndarray, problem: Problem, control: Control, start: Any
+    ) -> Iterator[tuple[Fit, float]]:
+        for settings in path:
+            began = time.perf_counter()
+            yield _fit(settings, codebook, problem, control), time.perf_counter() - began
+
+    def stops_early(self, settings: BoostedTrees) -> bool:
+        return settings.rounds is None
+
+    def finish(
+        self,
+        settings: Any,
+        fits: Sequence[Fit],
+        codebook: np.ndarray,
+        problem: Problem,
+        control: Control,
+        is_same_view: bool,
+    ) -> Fit:
+        """The mean of the folds' models, which beats any one fit. Failing that, a fit of their length."""
+        members = [cast(TreeMachines, fit.machines) for fit in fits]
+        objective, converged = (
+            float(np.mean([fit.objective for fit in fits])),
+            all(fit.converged for fit in fits),
+        )
+        if is_same_view and len(fits) > 1:
+            return Fit(mean_of(members[:MOST_POOLED]), objective, converged)
+        # With a quarter more rows, a little more can be learned.
+        rounds = max(1, round(1.1 * float(np.mean([member.n_trees for member in members]))))
+        return replace(
+            _fit(settings.but(rounds=rounds), codebook, problem, control),
+            objective=objective,
+            converged=converged,
+        )
+
+    def margins_are_log_odds(self, settings: Any) -> bool:
+        return True
+
+    def explore(self, explorer: Explorer) -> None:
+        return
+
+    def explanation_method(self, machines: TreeMachines) -> str:
+        return "tree_shap"
+
+    def split_leads(
+        self, machines: TreeMachines, rows: Matrix, baseline: np.ndarray, signs: np.ndarray
+    ) -> tuple[np.ndarray, sparse.csr_array]:
+        from manyway.engine.trees.shap import tree_shap
+
+        return tree_shap(machines, rows, signs)
+
+    def parameters(self, machines: TreeMachines) -> dict[str, Any]:
+        return {"trees": machines.n_trees}
+
+    def check(self, machines: TreeMachines, n_features: int) -> None:
+        check_trees(machines, n_features)
+
+    def to_onnx(self, machines: TreeMachines, rows: "Tensor") -> "Tensor":
+        return onnx_margins(machines, rows)
+
+
+def usual_leaves(n_rows: int, n_classes: int) -> int:
+    """A leaf serves all classes, so more classes want more leaves. The factor was best on a range of tables."""
+    return int(np.clip(0.09 * math.sqrt(n_rows * min(n_classes, 16)), 6, MOST_LEAVES))
+
+
+def usual_column_share(n_columns: int) -> float:
+    """Half, but at least four; and of many columns, a number that grows as their root, as in a random forest."""
+    return rounded(min(1.0, max(4, min(n_columns / 2, 4 * math.sqrt(n_columns))) / n_columns))
+
+
+def _fit(settings: Any, codebook: np.ndarray, problem: Problem, control: Control) -> Fit:
+    from manyway.engine.trees.fit import fit_trees
+    from manyway.engine.trees.run import Boosting
+
+    # A machine for each class and no negative side is how a codebook stands for softmax.
+    code = codebook if (codebook < 0).any() else None
+    return fit_trees(problem, code, Boosting(**settings.model_dump(exclude={"type"})), control)
