@@ -65,7 +65,7 @@ class Fit:
     machines: Machines
     objective: float
     converged: bool
-    # After early stopping: for each part of the held-out rows, the machines at which the other parts would stop.
+    # After early stopping: for each part of the held-out rows, the machines that the other parts choose.
     by_judge: Sequence[Machines] = ()
 
 

@@ -53,6 +53,7 @@ class ClusterExecutor:
         shared: Shared,
         tasks: Sequence[Task],
         progress: Progress,
+        side_by_side: bool = False,
     ) -> Iterator[Result]:
         if len(tasks) <= 1:  # Run locally: it gets all the job's threads, and no data is sent.
             yield from self._local.map(function, shared, tasks, progress)

@@ -55,6 +55,10 @@ class Model(Predictor):
         """About the memory that the model holds."""
         return _size_of(self)
 
+    @cached_property
+    def work_per_row(self) -> int:
+        return self.scorer.work_per_row
+
     @property
     def summary(self) -> dict[str, Any]:
         """What lists of models show of it."""

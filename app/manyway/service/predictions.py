@@ -22,8 +22,7 @@ from manyway.tables.schema.schema import Schema
 from manyway.tables.table import Table, unknown_column
 
 ROWS_PER_BATCH = 2**14
-# The most rows × model bytes to predict on the event loop: about a millisecond of work.
-_QUICK_WORK = 4 * 2**20
+_QUICK_WORK = 4 * 2**20  # multiplications, which take under a millisecond
 
 
 @dataclass(slots=True)
@@ -59,7 +58,7 @@ class Predictions:
         if loaded is None:
             return None
         record, model = loaded
-        if len(request.rows) * model.nbytes > _QUICK_WORK:
+        if len(request.rows) * model.work_per_row > _QUICK_WORK:
             return None
         model.check_options(request)
         return _answer_rows(record.id, model, request.rows, request, threads=1)

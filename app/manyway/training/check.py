@@ -3,7 +3,7 @@
 from manyway.engine.codes.decoders import PLATT_BASED
 from manyway.errors import InvalidInput
 from manyway.settings import Limits
-from manyway.spec import Auto, Method, NoValidation, TestDataset, Validation
+from manyway.spec import Auto, Blend, Method, NoValidation, TestDataset, Validation
 from manyway.training.data.training_set import TrainingInputs, TrainingSet, read_training_set
 from manyway.training.fitting.candidates import list_candidates
 from manyway.training.fitting.codebooks import check_code
@@ -24,6 +24,13 @@ def check_training(inputs: TrainingInputs, limits: Limits) -> int:
             "needs_validation",
             "A search (`auto`, which is the default, `compare`, or a list of settings) chooses by held-out "
             "rows, which validation `none` does not give; name one strategy, such as `softmax`, or validate.",
+        )
+    is_unweighed = isinstance(spec.strategy, Blend) and spec.strategy.weights is None
+    if is_unweighed and isinstance(spec.validation, NoValidation):
+        raise InvalidInput(
+            "needs_validation",
+            "A blend's weights are fitted on held-out rows, which validation `none` does not give; "
+            "give `weights`, or validate.",
         )
     if not isinstance(spec.strategy, Auto):
         for method in list_candidates(spec.strategy):

@@ -4,11 +4,14 @@ import numpy as np
 
 from manyway.model.model import Model, Predictor
 from manyway.model.report import FitReport
+from manyway.model.scorers.blend import BlendScorer
+from manyway.model.scorers.pipeline import Pipeline
+from manyway.model.scorers.scorer import Scorer
 from manyway.spec import (
     Auto,
     AutoValidation,
+    Blend,
     Holdout,
-    Method,
     Reduction,
     Scale,
     TrainSpec,
@@ -28,7 +31,7 @@ from manyway.training.report.evaluate import assess_test_rows, assess_training_r
 from manyway.training.report.importance import important_columns
 from manyway.training.report.leaks import leak_warnings
 from manyway.training.search.run import run_search
-from manyway.training.search.selection import Selection, select
+from manyway.training.search.selection import Member, Selection, select
 from manyway.training.validation.held_out import Trial, describe_codebook
 from manyway.training.validation.plan import Plan, plan_validation
 
@@ -56,22 +59,24 @@ def train(inputs: TrainingInputs, executor: Executor, progress: Progress) -> Mod
         select(run_search(spec, folds, plan, executor, clock), plan) if plan else _unvalidated(spec, folds)
     )
 
-    task = FinalTask(selection.recipe, inputs.warm_start.scorer if inputs.warm_start else None)
-    [(pipeline, fit)] = executor.map(fit_final, folds, [task], clock.stage(1.0))
-    predictor = Predictor(data.classes, data.schema, pipeline, selection.calibrator, np.sort(row_hashes))
-    threads, method = executor.threads(), selection.recipe.method
+    warm_start = inputs.warm_start.scorer if inputs.warm_start else None
+    pipelines, fit = _fit_members(selection, warm_start, folds, executor, clock)
+    weights = np.array([member.weight for member in selection.members if member.weight])
+    scorer = BlendScorer(tuple(pipelines), weights) if selection.is_blend else pipelines[0]
+    predictor = Predictor(data.classes, data.schema, scorer, selection.calibrator, np.sort(row_hashes))
+    threads, first = executor.threads(), selection.members[0]
     if test_rows := read_test_rows(inputs, data):
         assessment = assess_test_rows(predictor, test_rows, threads)
     else:
         assessment = selection.assessment or assess_training_rows(predictor, data, threads, spec.seed)
-    has_code = isinstance(method, Reduction)
+    has_code = isinstance(first.recipe.method, Reduction) and not selection.is_blend
     report = assessment.report(
         fit=fit,
         calibrated=selection.calibrator is not None,
-        codebook=describe_codebook(pipeline.decoder.codebook, selection.trials, selection.rows)
+        codebook=describe_codebook(first.recipe.decoder.codebook, first.trials, selection.rows)
         if has_code
         else None,
-        important_columns=important_columns(pipeline, data.features, threads, spec.seed),
+        important_columns=important_columns(scorer, data.features, threads, spec.seed),
         leaderboard=selection.leaderboard,
         metric=spec.metric if spec.is_search else None,
         privacy=privacy,
@@ -81,17 +86,40 @@ def train(inputs: TrainingInputs, executor: Executor, progress: Progress) -> Mod
             *leak_warnings(data, spec.seed),
             *_rare_class_warnings(data),
             *selection.warnings,
-            *_convergence_warnings(fit, selection.trials),
+            *_convergence_warnings(fit, [trial for member in selection.members for trial in member.trials]),
         ],
     )
-    resolved = _resolved_spec(spec, data, method, plan, pipeline.view.preprocessor.scale)
+    resolved = _resolved_spec(
+        spec, data, selection, plan, {each.view.preprocessor.scale for each in pipelines}
+    )
     return Model(**vars(predictor), spec=resolved, report=report)
 
 
 def _unvalidated(spec: TrainSpec, folds: Folds) -> Selection:
     assert not isinstance(spec.strategy, Auto)
-    [method] = list_candidates(spec.strategy)
-    return Selection(make_recipe(method, len(folds.data.classes), spec.seed, folds.all_rows))
+    recipes = [
+        make_recipe(method, len(folds.data.classes), spec.seed, folds.all_rows)
+        for method in list_candidates(spec.strategy)
+    ]
+    weights = spec.strategy.weights if isinstance(spec.strategy, Blend) else None
+    members = [Member(recipe, weight, []) for recipe, weight in zip(recipes, weights or [1.0], strict=True)]
+    return Selection(members, is_blend=weights is not None)
+
+
+def _fit_members(
+    selection: Selection, warm_start: Scorer | None, folds: Folds, executor: Executor, clock: Clock
+) -> tuple[list[Pipeline], FitReport]:
+    """Those that have a weight, on all rows."""
+    tasks = [
+        FinalTask(member.recipe, warm_start, member.trials) for member in selection.members if member.weight
+    ]
+    pipelines, fits = zip(*executor.map(fit_final, folds, tasks, clock.stage(1.0)), strict=True)
+    return list(pipelines), FitReport(
+        seconds=sum(fit.seconds for fit in fits),
+        objective=sum(fit.objective for fit in fits),
+        converged=all(fit.converged for fit in fits),
+        machines=sum(fit.machines for fit in fits),
+    )
 
 
 def _rare_class_warnings(data: TrainingSet) -> list[str]:
@@ -106,7 +134,7 @@ def _rare_class_warnings(data: TrainingSet) -> list[str]:
 
 
 def _convergence_warnings(final: FitReport, trials: list[Trial]) -> list[str]:
-    advice = "raise `max_iter`, lower `C` or let the features be scaled."
+    advice = "raise `max_iter`, lower `C` or let the features be scaled; for trees, raise `learning_rate`."
     if not final.converged:
         return [f"The fit stopped before it converged; {advice}"]
     if not all(trial.converged for trial in trials):
@@ -115,13 +143,19 @@ def _convergence_warnings(final: FitReport, trials: list[Trial]) -> list[str]:
 
 
 def _resolved_spec(
-    spec: TrainSpec, data: TrainingSet, method: Method, plan: Plan | None, scale: Scale
+    spec: TrainSpec, data: TrainingSet, selection: Selection, plan: Plan | None, scales: set[Scale]
 ) -> TrainSpec:
     """The spec with every `auto` and default spelled out. `spec` may be a request with further fields."""
     fields = {name: getattr(spec, name) for name in TrainSpec.model_fields}
     fields["target"] = data.target
-    fields["strategy"] = method
-    fields["preprocess"] = spec.preprocess.but(scale=scale)
+    methods, weights = zip(
+        *((member.recipe.method, member.weight) for member in selection.members), strict=True
+    )
+    fields["strategy"] = (
+        Blend(members=list(methods), weights=list(weights)) if selection.is_blend else methods[0]
+    )
+    # A view that does not scale leaves `auto` as it is, and so does one that no other scale would match.
+    fields["preprocess"] = spec.preprocess.but(scale=scales.pop()) if len(scales) == 1 else spec.preprocess
     if plan and isinstance(spec.validation, AutoValidation):
         fields["validation"] = plan.method
     return TrainSpec(**fields)

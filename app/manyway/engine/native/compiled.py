@@ -30,7 +30,7 @@ def internal(function: Function) -> Function:
 
 
 def borrowing(function: Function) -> Function:
-    """As `internal`, but it cannot make arrays. So it counts no references, over which threads would fight."""
+    """As `internal`, but it cannot make arrays. So it counts no references, which threads contend for."""
     return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False, **_OPTIONS)(function)
 
 

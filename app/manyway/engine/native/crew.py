@@ -106,7 +106,7 @@ def _counts(claims: int) -> tuple[int, int, int]:
 def claim(board: np.ndarray, is_leader: bool) -> int:
     """A task's number, or −1 if none is left.
 
-    The leader counts up and helpers count down, so that a task mostly finds its data in the same core's cache.
+    The leader counts up and helpers count down, so that a task mostly finds its data in its core's cache.
     """
     posted, by_helpers, by_leader = _counts(_read(board, _CLAIMS))
     if by_helpers + by_leader < posted:

@@ -17,13 +17,14 @@ from manyway.engine.trees.rounds import Grown
 from manyway.engine.trees.run import Boosting, Run
 from manyway.engine.trees.state import Loss
 
-# The limits of early stopping, in rounds × learning rate. It waits for PATIENCE, and for a share of the rounds so
-# far, since a long run improves slowly. An improvement counts from LEAST_GAIN in mean loss.
+# The limits of early stopping, in rounds × learning rate. It waits for PATIENCE, and for a share of the
+# rounds so far, since a long run improves slowly. An improvement counts from LEAST_GAIN in mean loss.
 PATIENCE, PATIENCE_GROWTH, LEAST_GAIN, LONGEST_RUN = 2.0, 0.1, 4e-4, 300.0
 MOST_ROUNDS = 20_000
-# Of each class, one row in seven is held out if the caller holds out none; but no more than measure a loss well.
+# If the caller holds out no rows, one in seven of each class is; but no more than measure a loss well.
 _HELD_OUT_EVERY, _ENOUGH_HELD_OUT = 7, 30_000
 _RUN_WITHOUT_JUDGE = 5.0  # where the classes are too small to give up a row
+_HALVES = np.array([-0.5, 0.5], np.float32)
 _LEAST_ROWS_TO_SHARE = 1500  # with fewer, moving data between cores costs more than a second core gains
 
 
@@ -35,7 +36,7 @@ def fit_trees(problem: Problem, codebook: np.ndarray | None, settings: Boosting,
     if settings.rounds is None and problem.judges is None:
         problem = replace(problem, judges=_own_judges(problem, control.seed))
     data = bin_problem(problem, control.threads)
-    is_judged = settings.rounds is None and data.weights[data.n_fitted :].any()
+    is_judged = settings.rounds is None and bool(data.weights[data.n_fitted :].any())
     most_rounds = settings.rounds or _rounds(LONGEST_RUN if is_judged else _RUN_WITHOUT_JUDGE, settings)
     # Two classes need one output. Its halves are their scores.
     is_halved = codebook is None and problem.n_classes == 2
@@ -44,8 +45,8 @@ def fit_trees(problem: Problem, codebook: np.ndarray | None, settings: Boosting,
     grown, has_stopped = _boost(run, data, most_rounds, is_judged, control)
     if is_halved:
         grown, intercepts = (
-            grown._replace(values=grown.values * np.float32([-0.5, 0.5])),
-            intercepts * [-0.5, 0.5],
+            grown._replace(values=grown.values * _HALVES),
+            intercepts * _HALVES,
         )
     trees = _machines(data, grown, intercepts)
     if not is_judged:

@@ -1,7 +1,8 @@
-"""A round's work on rows, a part at a time: sum gradients by leaf; then add the tree and draw the next sample.
+"""A round's work on a part of the rows: sum gradients by leaf; then add the tree and draw the next sample.
 
-Rows are sampled with a chance that rises with the size of their gradient, and weighted to make up for it (minimal variance
-sampling; Ibragimov and Gusev 2019). The sample decides only the splits: leaves take their values from all rows.
+A row's chance of being sampled rises with the size of its gradient, and its weight makes up for that, much as
+in minimal variance sampling (Ibragimov and Gusev 2019). The sample decides only the splits: leaves take their
+values from all rows.
 """
 
 import numpy as np
@@ -32,7 +33,7 @@ _LEAST_PROBABILITY = 1e-7  # float32 cannot tell a residual from 1 more finely
 
 
 @inlined
-def _uniform(seed: int, number: int) -> float:
+def _uniform(seed: int, number: int) -> np.float32:
     """From 0 to 1, by the finaliser of SplitMix64: it needs no state that threads would share."""
     bits = np.uint64(seed) + np.uint64(number) * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
@@ -110,7 +111,7 @@ def _exponentiate(block: np.ndarray) -> None:
     """In place, from HALF_RANGE − log-odds to odds × EVEN_ODDS."""
     cells = flat(block)
     for place in range(len(cells)):
-        cells[place] = exp_negative(cells[place] if cells[place] > 0 else np.float32(0))
+        cells[place] = exp_negative(max(cells[place], np.float32(0)))
 
 
 @borrowing
@@ -159,7 +160,7 @@ def _add_losses(rows: Rows, loss: Loss, start: int, stop: int, totals: np.ndarra
 def _draw(
     rows: Rows, loss: Loss, sample: Sample, rate: float, seed: int, start: int, stop: int, first: int
 ) -> tuple[int, float]:
-    """Put some of these rows into the sample from `first` on. Gives its new end, and their gradients' size."""
+    """Sample some of these rows, from place `first` on. Gives the new end, and their gradients' size."""
     residuals, width, end, gradient_total = rows.residuals, rows.residuals.shape[1], first, 0.0
     for row in range(start, stop):
         sizes = _sizes(residuals, row * width)
@@ -172,7 +173,7 @@ def _draw(
         sample.rows[np.uint64(end)], sample.sketches[np.uint64(end), 0] = row, chance
         end += drawn < chance
     for place in range(first, end):
-        row = np.int64(sample.rows[place])
+        row = int(np.int64(sample.rows[place]))
         weight = rows.weights[row] / min(sample.sketches[place, 0], np.float32(1))
         curvatures = _curvatures(_sizes(residuals, row * width))
         for lane in range(LANES, width, LANES):

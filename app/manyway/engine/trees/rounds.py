@@ -1,4 +1,4 @@
-"""Rounds of boosting. One thread leads: it grows a tree, best leaf first, and posts the heavy work as tasks."""
+"""Rounds of boosting. The leading thread grows a tree, best leaf first, and posts heavy work as tasks."""
 
 from typing import NamedTuple
 
@@ -163,7 +163,7 @@ def _grow(state: State) -> None:
         n_sampled += len(own)
     tree.bounds[0, 0], tree.bounds[0, 1], tree.slots[0] = 0, n_sampled, 0
     job[N_RULES], job[N_LEAVES] = 0, 1
-    _search(state, np.int64(0), np.int64(-1))
+    _search(state, tree.slots[0], tree.slots[0] - 1)  # the root; constants would have it compiled twice
     for new in range(1, len(tree.slots)):
         leaf = 0
         for other in range(1, new):

@@ -102,7 +102,7 @@ class Run:
         )
 
     def _plan(self, n_rounds: int) -> Plan:
-        """Coarse bins start at a random offset, so that over many trees every fine edge can be a threshold."""
+        """Coarse bins start at a random offset, so that every fine edge is a threshold for some trees."""
         data, random, n_machines = self._data, self._random, self.state.loss.n_machines
         waits = random.standard_exponential((n_rounds, len(data.columns))) / data.chances
         columns = np.sort(waits.argpartition(self._n_chosen - 1, axis=1)[:, : self._n_chosen])

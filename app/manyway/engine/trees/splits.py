@@ -24,8 +24,8 @@ from manyway.engine.native.simd import (
 from manyway.engine.trees.machines import N_BINS
 from manyway.engine.trees.state import COLUMNS_PER_GROUP, HESSIAN, N_COMPONENTS, Sample, Tree
 
-# In units of the Hessian, to which a row in doubt adds about ¼ for each machine. Log loss on a range of tables
-# hardly changes if any of these is halved or doubled.
+# In units of the Hessian, to which a row in doubt adds about ¼ for each machine. Log loss on a range
+# of tables hardly changes if any of these is halved or doubled.
 SPLIT_L2, LEAST_HESSIAN = np.float32(3), np.float32(0.3)
 LEVEL_SMOOTHING, LEAST_RANKED_HESSIAN = np.float32(30), np.float32(3)
 # Places in a scratch line: sums of sketches for each cut, the whole leaf's sum, each cut's score, and keys.
@@ -77,7 +77,7 @@ def _fill(histograms: np.ndarray, bins: np.ndarray, sketches: np.ndarray, places
 
 
 @borrowing
-def best_split(sample: Sample, tree: Tree, leaf: int, chosen: int, worker: int, mark: bool) -> float:
+def best_split(sample: Sample, tree: Tree, leaf: int, chosen: int, worker: int, mark: np.bool_) -> float:
     """The gain. With `mark`, `tree.moves` is set to the bins that the split sends to the new leaf."""
     histogram, n_bins, scratch = (
         tree.histograms[tree.slots[leaf], chosen],
@@ -103,7 +103,7 @@ def best_split(sample: Sample, tree: Tree, leaf: int, chosen: int, worker: int, 
 
 
 @borrowing
-def _best_cut(sides: np.ndarray, n_cuts: int, scratch: np.ndarray, l2: float) -> tuple[float, int]:
+def _best_cut(sides: np.ndarray, n_cuts: int, scratch: np.ndarray, l2: np.float32) -> tuple[float, int]:
     """The best score of a side and the rest of the leaf together, and which side it is. Eight at a time."""
     zero, scores = splat(scratch, 0.0), scratch[_SCORES:_KEYS]
     for first in range(0, n_cuts, LANES):
@@ -132,8 +132,8 @@ def _best_cut(sides: np.ndarray, n_cuts: int, scratch: np.ndarray, l2: float) ->
     best = np.int32(0)
     for cut in range(n_cuts):
         best = max(best, np.int32(np.float32(scores[cut]).view(np.int32) & -N_BINS | cut))
-    cut = best & (N_BINS - 1)
-    return scores[cut], cut
+    winner = int(best) & (N_BINS - 1)
+    return scores[winner], winner
 
 
 @borrowing
@@ -184,7 +184,7 @@ def _split_levels(
 def _rank_levels(
     histogram: np.ndarray, n_bins: int, level: int, scratch: np.ndarray, ranking: np.ndarray
 ) -> int:
-    """Sort the levels that weigh enough by their gradient along `level`'s, highest first. Gives their count."""
+    """Sort the levels that weigh enough by their gradient along `level`'s, falling. Gives their count."""
     whole, hessian, keys = load(scratch, _WHOLE), scratch[_WHOLE + HESSIAN], scratch[_KEYS:]
     share = splat(scratch, histogram[level * LANES + HESSIAN] / hessian)
     # Against the leaf's mean, which leaves 0 in the Hessian's lane.

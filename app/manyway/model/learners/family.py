@@ -32,18 +32,21 @@ MOST_CLASSES_IN_PAIRS = 150
 class Explorer(Protocol):
     """What `auto` lets a family do while it looks for its best settings."""
 
+    is_sample: bool  # whether the rows are a sample, after which `scale_up` will be called
+
+    @property
+    def features(self) -> Features:
+        """Of all training rows."""
+
     def problem(self, family: "Family") -> Problem:
         """The rows that candidates are fitted on, in the family's view."""
 
-    def attempt(self, methods: Sequence[Method]) -> list[Method]:
-        """Fit and score them. Gives those that there was time for."""
+    def attempt(self, methods: Sequence[Method], at_any_cost: bool = False) -> list[Method]:
+        """Fit and score them. Gives those that the family's budget and the time limit allowed."""
 
     def best(self, methods: Sequence[Method]) -> Method: ...
 
     def trails(self, method: Method, leader: Method, standard_errors: float) -> bool: ...
-
-    def is_affordable(self, method: Method) -> bool:
-        """Whether it could be fitted on all training rows."""
 
     def is_in_reach(self, method: Method) -> bool:
         """Whether better settings might still make it matter."""
@@ -54,8 +57,8 @@ class Explorer(Protocol):
         values: Sequence[float],
         step: float,
         limits: tuple[float, float],
-    ) -> None:
-        """Try `values` of a setting, then multiply or divide by `step` while the best stands at an end."""
+    ) -> float | None:
+        """Try `values` of a setting, then steps of a factor while the best is at an end. Gives the best."""
 
 
 class Family(ABC):
@@ -63,6 +66,7 @@ class Family(ABC):
     machines_type: ClassVar[type]
     parts: ClassVar[tuple[Part, ...]]  # the stored form of its machines
     time_exponent: ClassVar[float] = 1  # a fit's time grows as this power of the rows
+    small_fit_rows: ClassVar[int] = 5000  # up to here, folds gain more from a thread each than from sharing
 
     @property
     def view(self) -> ViewFitter:
@@ -110,14 +114,28 @@ class Family(ABC):
     def refine(self, explorer: Explorer) -> None:
         return
 
+    def scale_up(self, explorer: Explorer, method: Any, is_best: bool) -> None:
+        """Try a method that did well on a sample on all rows."""
+        explorer.attempt([method], at_any_cost=True)
+
     # Costs
+
+    @abstractmethod
+    def expected_seconds(
+        self, method: Any, problem: Problem, n_rows: int, work_per_row: int | None = None
+    ) -> float:
+        """Roughly, for one core to fit `n_rows` like the problem's. `work_per_row` is of a fit to the problem."""
+
+    def work_per_row(self, machines: Any, n_values: int) -> int:
+        """About how many multiplications the margins of a row with so many values cost."""
+        return machines.work_per_row
 
     def weights_per_machine(self, settings: Any, n_features: int) -> int:
         """The numbers that a fit must hold for each machine, whatever the rows."""
         return 0
 
-    def rows_held(self, machines: Any) -> int:
-        """The training rows that the machines keep, and compare each new row with."""
+    def cells_to_explain(self, machines: Any) -> int:
+        """About how many numbers explaining one row goes through, beyond its values and margins."""
         return 0
 
     # Fitted machines
@@ -159,6 +177,10 @@ def departures(rows: Matrix, baseline: np.ndarray) -> Matrix:
 
 def _like(matrix: Matrix, rows: np.ndarray) -> Matrix:
     return rows if isinstance(matrix, np.ndarray) else sparse.csr_array(rows)
+
+
+def values_per_row(problem: Problem) -> float:
+    return problem.features.size / len(problem.labels)
 
 
 def is_wide(problem: Problem) -> bool:

@@ -60,7 +60,11 @@ class BlendScorer(Scorer):
             classes=classes,
             weights=None,
             support_vectors=None,
-            **{name: [] for name in ("features", "codebook", "intercepts", "offsets", "scales")},
+            features=[],
+            codebook=[],
+            intercepts=[],
+            offsets=[],
+            scales=[],
             members=[member.parameters(classes) for member in self.members],
             member_weights=self.weights.tolist(),
         )

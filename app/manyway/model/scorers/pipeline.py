@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 MARGINS_PER_BLOCK = 2**20  # 8 MB
 _VALUES_PER_SPARSE_ROW = 1000  # about what a short text has
+_WORK_PER_VALUE = 100  # reading and encoding a value takes as long as so many multiplications
 
 
 @dataclass(frozen=True)
@@ -56,13 +57,24 @@ class Pipeline(Scorer):
 
     @property
     def work_per_row(self) -> int:
-        return self.machines.work_per_row if self.family.rows_held(self.machines) else 0
+        return (
+            self.family.work_per_row(self.machines, self._n_values)
+            + _WORK_PER_VALUE * self._n_values
+            + self.decoder.codebook.size
+        )
 
     @property
     def cells_to_explain(self) -> int:
+        return self._n_values + len(self.machines.intercepts) + self.family.cells_to_explain(self.machines)
+
+    @property
+    def _n_values(self) -> int:
         preprocessor = self.view.preprocessor
-        n_values = _VALUES_PER_SPARSE_ROW if preprocessor.is_sparse else preprocessor.n_features
-        return n_values + len(self.machines.intercepts) + self.family.rows_held(self.machines)
+        return (
+            min(preprocessor.n_features, _VALUES_PER_SPARSE_ROW)
+            if preprocessor.is_sparse
+            else preprocessor.n_features
+        )
 
     def treatments(self, schema: Schema) -> dict[str, str]:
         return self.view.preprocessor.treatments(schema)

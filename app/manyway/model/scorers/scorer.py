@@ -62,7 +62,7 @@ class Scorer(ABC):
     @property
     @abstractmethod
     def work_per_row(self) -> int:
-        """About how many multiplications a row costs, beyond one for each of its values and machines."""
+        """About how many multiplications a row costs."""
 
     @property
     @abstractmethod

@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from itertools import product
 
 from manyway.errors import InvalidInput
-from manyway.spec import Compare, Method
+from manyway.spec import Blend, Compare, Method
 
 MOST_CANDIDATES = 200
 
 
-def list_candidates(strategy: Method | Compare) -> list[Method]:
+def list_candidates(strategy: Method | Compare | Blend) -> list[Method]:
+    if isinstance(strategy, Blend):
+        return strategy.members
     candidates: dict[str, Method] = {}
     for method in strategy.candidates if isinstance(strategy, Compare) else [strategy]:
         for single in _singles(method):

@@ -1,7 +1,7 @@
 """From a method in the spec to the family that fits it."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from manyway.engine.codes.decoders import Decoder
 from manyway.engine.machines import Machines
@@ -19,10 +19,15 @@ class Recipe:
 
     method: Method
     decoder: Decoder
+    seed: int
 
     @property
     def family(self) -> Family:
         return family_for(self.method)
+
+    @property
+    def stops_early(self) -> bool:
+        return self.family.stops_early(self.method.settings)
 
 
 def make_recipe(
@@ -33,7 +38,7 @@ def make_recipe(
     method = method.with_settings(family.resolve(method.settings, lambda: problem(family.view)))
     if isinstance(method, Ecoc) and method.encoder is None and method.codebook is None:
         method = method.but(encoder="random_sparse")
-    return Recipe(method, choose_decoder(method, n_classes, seed, lambda: problem(fit_scaled_view)))
+    return Recipe(method, choose_decoder(method, n_classes, seed, lambda: problem(fit_scaled_view)), seed)
 
 
 def fit_recipe(recipe: Recipe, problem: Problem, control: Control, start: Machines | None = None) -> Fit:
@@ -55,4 +60,6 @@ def fit_path(
 ) -> Iterator[tuple[Fit, float]]:
     """Each fit of one of `paths_along_C`, with its seconds."""
     path, first = [recipe.method.settings for recipe in recipes], recipes[0]
-    return first.family.fit_path(path, first.decoder.codebook, problem, control, start)
+    return first.family.fit_path(
+        path, first.decoder.codebook, problem, replace(control, seed=first.seed), start
+    )

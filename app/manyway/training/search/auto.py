@@ -1,75 +1,128 @@
-"""`auto`: every family of learners explores its own settings, on the first few splits."""
+"""`auto`: every family of learners explores its settings, and those that earn their place are blended."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from manyway.engine.problem import Problem
-from manyway.model.learners.family import Family, rounded
 from manyway.model.learners.registry import FAMILIES
-from manyway.spec import Method
-from manyway.training.search.race import CLEARLY, Entry, Race
+from manyway.spec import Metric
+from manyway.training.fitting.folds import Folds
+from manyway.training.search.choice import Choice, blended_scores, weighed
+from manyway.training.search.explorer import RaceExplorer
+from manyway.training.search.merit import row_merits, standard_error
+from manyway.training.search.race import Entry, Race
+from manyway.training.validation.held_out import held_out_rows
+from manyway.training.validation.plan import Plan
+from manyway.training.validation.splits import sample_of_split
 
-# So many held-out rows measure an accuracy to about a point and a half.
-ENOUGH_TO_STEER = 1000
-MOST_FINALISTS = 4
-_PROGRESS_PER_TRY = 0.07
+# Exploring fits so many rows, or a sample of so many if there are far more; more classes need more.
+SAMPLE_ROWS, SAMPLE_ROWS_PER_CLASS, MOST_SAMPLE_ROWS = 2500, 100, 8000
+ENOUGH_TO_STEER = 1000  # held-out rows, which measure an accuracy to about a point and a half
+# Expected seconds on one core: for each family's exploring, and for all of one member's fits.
+EXPLORING_SECONDS, MOST_MEMBER_SECONDS = 1.0, 120.0
+# The share of the blend's loss that a member must take off: in any case; for fits that take as long as the best
+# member's; and for each million multiplications that it adds to a row, which take about a twentieth of a millisecond.
+PRICE, PRICE_OF_TIME, PRICE_OF_WORK = 0.001, 0.01, 0.004
+LEAST_PRICE = 2e-4  # in log loss, for tables that every member gets nearly all right
 
 
-class AutoExplorer:
-    def __init__(self, race: Race, is_affordable: Callable[[Entry], bool]) -> None:
-        self._race, self._is_affordable = race, is_affordable
-        held_out = np.cumsum([len(split.held_out) for split in race.folds.splits])
-        self._n_splits = min(int(np.searchsorted(held_out, ENOUGH_TO_STEER)) + 1, len(held_out))
+def steering_metric(metric: Metric) -> Metric:
+    """Log loss tells two models apart on far fewer rows than accuracy does, and mostly agrees with it."""
+    return "log_loss" if metric == "accuracy" else metric
 
-    def finalists(self) -> list[Entry]:
+
+@dataclass
+class AutoSearch:
+    race: Race
+    plan: Plan
+    metric: Metric
+
+    def run(self) -> tuple[Race, list[str]]:
+        """Takes the members through all splits. Gives the race that explored, and warnings."""
+        race, n_splits = self.race, len(self.plan.splits)
+        scout = self._race_on_sample() or race
+        held_out = np.cumsum([len(split.held_out) for split in scout.folds.splits])
+        n_steering = min(int(np.searchsorted(held_out, ENOUGH_TO_STEER)) + 1, len(held_out))
+        explorer = RaceExplorer(scout, n_steering, EXPLORING_SECONDS, is_sample=scout is not race)
         for family in FAMILIES:
-            family.explore(self)
+            family.explore(explorer)
         for family in FAMILIES:
-            family.refine(self)
-        return self._race.contenders(self._affordable())[:MOST_FINALISTS]
+            family.refine(explorer)
+        members, warnings = self._worth_fitting(scout), []
+        if scout is not race:
+            warnings = self._warnings_of_cost(scout, members)
+            self._enter_on_all_rows(scout, members)
+            members = self._worth_fitting(race)
+        race.finish_together(list(members), 0.9 * (n_splits > len(next(iter(members)).trials)))
+        return scout, warnings
 
-    def problem(self, family: Family) -> Problem:
-        return self._race.folds.get(0, family.view).problem
+    def choose(self, entries: Sequence[Entry], rows: np.ndarray) -> Choice:
+        """A `Chooser`."""
+        return self._choose(self.race, entries, rows, np.zeros(len(entries)))
 
-    def attempt(self, methods: Sequence[Method]) -> list[Method]:
-        if new := [method for method in methods if not self._entries([method])]:
-            self._race.enter(new, self._n_splits, _PROGRESS_PER_TRY)
-        return [method for method in methods if self._entries([method])]
+    def _choose(
+        self, race: Race, entries: Sequence[Entry], rows: np.ndarray, time_prices: np.ndarray
+    ) -> Choice:
+        """The blend, unless one entry is better by the metric; by accuracy, it must be clearly better."""
+        shares = (
+            PRICE + time_prices + PRICE_OF_WORK * np.array([race.final_work(each) for each in entries]) / 1e6
+        )
+        # Any weight gains half a unit of summed loss by chance.
+        floor = LEAST_PRICE + 0.5 / max(1, len(rows))
+        blend = weighed(race, entries, rows, lambda loss: floor + loss * shares)
+        blend = {entry: weight for entry, weight in blend.items() if weight}
+        if self.metric == "log_loss" or not len(rows):
+            return blend
+        judged = race.rows.take(rows)
+        of_blend = row_merits(self.metric, blended_scores(blend, rows).argmax(axis=1), judged)
+        leads = [
+            row_merits(self.metric, each.scores[rows].argmax(axis=1), judged) - of_blend for each in entries
+        ]
+        margins = [own.mean() - (self.metric == "accuracy") * 2.5 * standard_error(own) for own in leads]
+        return weighed(race, [entries[int(np.argmax(margins))]], rows) if max(margins) > 1e-12 else blend
 
-    def best(self, methods: Sequence[Method]) -> Method:
-        return self._race.ranked(self._entries(methods))[0].recipe.method
+    def _worth_fitting(self, race: Race) -> Choice:
+        """The members of the blend so far, where each must also pay for the time that its further fits take."""
+        entries = [entry for entry in race.furthest() if self._seconds(race, entry) <= MOST_MEMBER_SECONDS]
+        entries = entries or [min(race.furthest(), key=lambda entry: self._seconds(race, entry))]
+        seconds = np.array([self._seconds(race, entry) for entry in entries])
+        best = entries.index(race.ranked(entries)[0])
+        time_prices = PRICE_OF_TIME * seconds / (1 + seconds[best])
+        time_prices[best] = 0
+        return self._choose(race, entries, np.arange(len(entries[0].scores)), time_prices)
 
-    def trails(self, method: Method, leader: Method, standard_errors: float) -> bool:
-        return self._race.trails(self._entries([method])[0], self._entries([leader])[0], standard_errors)
+    def _seconds(self, race: Race, entry: Entry) -> float:
+        """Expected, for its fits on all splits and on all rows."""
+        family, method = entry.recipe.family, entry.recipe.method
+        problem, n_rows = race.folds.get(0, family.view).problem, len(self.plan.splits[0].fitted)
+        seconds = family.expected_seconds(method, problem, n_rows, entry.trials[0].work_per_row)
+        return seconds * (len(self.plan.splits) + 1)
 
-    def is_affordable(self, method: Method) -> bool:
-        return self._is_affordable(self._entries([method])[0])
+    def _enter_on_all_rows(self, scout: Race, members: Choice) -> None:
+        """The best goes first, and may adjust its settings to the larger number of rows."""
+        ranked, race = scout.ranked(list(members)), self.race
+        in_time = [entry for entry in ranked if race.clock.allows(2 * scout.final_seconds(entry))]
+        explorer = RaceExplorer(race, 1, 0.0)
+        for place, entry in enumerate(in_time or [min(scout.entries, key=scout.final_seconds)]):
+            entry.recipe.family.scale_up(explorer, entry.recipe.method, is_best=place == 0)
 
-    def is_in_reach(self, method: Method) -> bool:
-        leader = self._race.ranked(self._affordable())[0]
-        return not self.trails(method, leader.recipe.method, 2 * CLEARLY)
+    def _warnings_of_cost(self, scout: Race, members: Choice) -> list[str]:
+        leader = scout.standings()[0]
+        is_too_slow = self._seconds(scout, leader) > MOST_MEMBER_SECONDS
+        if not (is_too_slow and scout.trails(scout.ranked(list(members))[0], leader, 2.0)):
+            return []
+        return [
+            "Another model did better on a sample, but on all rows it would take long. To train it, "
+            f"post this strategy: {leader.recipe.method.model_dump_json(exclude_none=True)}."
+        ]
 
-    def climb(
-        self,
-        make: Callable[[float], Method],
-        values: Sequence[float],
-        step: float,
-        limits: tuple[float, float],
-    ) -> None:
-        reached = self.attempt([make(value) for value in values])
-        tried = [value for value in values if make(value) in reached]
-        while tried:
-            leader = self.best([make(value) for value in tried])
-            best = next(value for value in tried if make(value) == leader)
-            value = rounded(best * step if best == max(tried) else best / step)
-            is_at_an_end = not min(tried) < best < max(tried)
-            if not (is_at_an_end and limits[0] <= value <= limits[1] and self.attempt([make(value)])):
-                return
-            tried.append(value)
-
-    def _entries(self, methods: Sequence[Method]) -> list[Entry]:
-        return [entry for entry in self._race.entries if entry.recipe.method in methods]
-
-    def _affordable(self) -> list[Entry]:
-        return list(filter(self._is_affordable, self._race.entries))
+    def _race_on_sample(self) -> Race | None:
+        """Among the first split's fitted rows, so that its held-out rows stay untouched."""
+        race, plan, data = self.race, self.plan, self.race.folds.data
+        n_rows = int(np.clip(SAMPLE_ROWS_PER_CLASS * len(data.classes), SAMPLE_ROWS, MOST_SAMPLE_ROWS))
+        if len(plan.splits[0].fitted) < 2 * n_rows:
+            return None
+        splits = [sample_of_split(plan.splits[0], data.labels, plan.groups, n_rows, n_rows, race.seed)]
+        folds = Folds(data, race.folds.scale, splits, race.folds.filtered)
+        return replace(race, folds=folds, rows=held_out_rows(data, splits, plan.groups), entries=[])

@@ -25,7 +25,12 @@ _SAFETY_FACTOR = 1.5
 class Entry:
     recipe: Recipe
     trials: list[Trial] = field(default_factory=list)  # on the first so many splits
-    outcomes: np.ndarray = field(default_factory=lambda: np.empty(0))  # of their held-out rows
+    scores: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))  # of their held-out rows, by class
+    outcomes: np.ndarray = field(default_factory=lambda: np.empty(0))  # of those rows; see `row_outcomes`
+
+    @property
+    def predict_seconds(self) -> float:
+        return sum(trial.predict_seconds for trial in self.trials)
 
     @property
     def fit_seconds(self) -> float:
@@ -42,15 +47,15 @@ class Race:
     clock: Clock
     entries: list[Entry] = field(default_factory=list)  # in order of preference, which settles ties
 
-    def enter(self, methods: Iterable[Method], n_splits: int, share: float) -> list[Entry]:
-        """Try new candidates on the first splits. Returns those that had the time."""
+    def enter(self, methods: Iterable[Method], n_splits: int, share: float) -> list[Entry | None]:
+        """Try new candidates on the first splits. None stands for one that there was no time for."""
         n_classes = len(self.folds.data.classes)
         new = [Entry(make_recipe(method, n_classes, self.seed, self.folds.all_rows)) for method in methods]
         self._run(new, range(n_splits), share)
         # Only the first candidates may stay with fewer splits than asked, so that there is a result.
-        new = [entry for entry in new if len(entry.trials) >= (n_splits if self.entries else 1)]
-        self.entries += new
-        return new
+        entered = [entry if len(entry.trials) >= (n_splits if self.entries else 1) else None for entry in new]
+        self.entries += filter(None, entered)
+        return entered
 
     def finish(self, runners: Sequence[Entry], share: float) -> None:
         """Take `runners` through the remaining splits."""
@@ -65,10 +70,35 @@ class Race:
                 runners = runners[:1]
             self._run(runners, [split], share / (n_splits - split))
 
-    def ranked(self, entries: Sequence[Entry], left_out: np.ndarray | None = None) -> list[Entry]:
-        """Best first, on the rows that all of them have scored, apart from those `left_out`."""
-        rows = np.arange(min(len(entry.outcomes) for entry in entries))
-        rows = rows if left_out is None else rows[~left_out[rows]]
+    def finish_together(self, members: Sequence[Entry], share: float) -> None:
+        """Take all of them through the remaining splits, or through as many as there is time for."""
+        splits = range(len(members[0].trials), len(self.folds.splits))
+        if not self.clock.is_limited:
+            self._run(members, splits, share)
+            return
+        for split in splits:
+            if not self.clock.allows(
+                sum(_SAFETY_FACTOR * each.fit_seconds + self.final_seconds(each) for each in members)
+            ):
+                break
+            self._run(members, [split], share / (splits.stop - split))
+            if any(len(entry.trials) == split for entry in members):
+                break
+
+    def furthest(self) -> list[Entry]:
+        most = max(len(entry.trials) for entry in self.entries)
+        return [entry for entry in self.entries if len(entry.trials) == most]
+
+    def in_time(self, entries: Sequence[Entry]) -> list[Entry]:
+        """Those whose final fit would end within the time limit, or else the quickest."""
+        allowed = [
+            entry for entry in entries if self.clock.allows(self.final_seconds(entry) / _SAFETY_FACTOR)
+        ]
+        return allowed or [min(entries, key=self.final_seconds)]
+
+    def ranked(self, entries: Sequence[Entry], rows: np.ndarray | None = None) -> list[Entry]:
+        """Best first, on these rows or on those that all of them have scored."""
+        rows = np.arange(min(len(entry.outcomes) for entry in entries)) if rows is None else rows
         preferred = [entry for entry in self.entries if entry in entries]
         if len(entries) == 1 or not len(rows):
             return preferred
@@ -105,14 +135,17 @@ class Race:
         rows = np.arange(len(entry.outcomes)) if rows is None else rows
         return row_merits(self.metric, entry.outcomes[rows], self.rows.take(rows))
 
-    def scores(self, entry: Entry) -> tuple[np.ndarray, HeldOut]:
-        """The class scores of the rows that it has been tried on, and those rows."""
-        rows = self.rows.take(slice(sum(len(trial.outputs) for trial in entry.trials)))
-        return joined_scores(entry.recipe.decoder, entry.trials, rows), rows
-
     def final_seconds(self, entry: Entry) -> float:
-        growth = len(self.folds.data.labels) / len(self.folds.splits[0].fitted)
-        return _SAFETY_FACTOR * entry.fit_seconds * growth**entry.recipe.family.time_exponent
+        return _SAFETY_FACTOR * entry.fit_seconds * self._growth**entry.recipe.family.time_exponent
+
+    def final_work(self, entry: Entry) -> float:
+        """About what one row will cost the final model, which has more rows or pools its folds."""
+        is_pooled = entry.trials[0].fit is not None
+        return entry.trials[0].work_per_row * max(self._growth, len(self.folds.splits) * is_pooled)
+
+    @property
+    def _growth(self) -> float:
+        return len(self.folds.data.labels) / len(self.folds.splits[0].fitted)
 
     def _reserve(self) -> float:
         return self.final_seconds(self.standings()[0])
@@ -130,15 +163,31 @@ class Race:
             self._run_paths(runs, share, self._reserve() if self.clock.is_limited else None)
         for entry in entries:
             if entry.trials:
-                entry.outcomes = row_outcomes(self.metric, *self.scores(entry), self.seed)
+                rows = self.rows.take(slice(sum(len(trial.outputs) for trial in entry.trials)))
+                entry.scores = joined_scores(entry.recipe.decoder, entry.trials, rows)
+                entry.outcomes = row_outcomes(self.metric, entry.scores, rows, self.seed)
 
     def _run_paths(self, runs: list[tuple[list[Entry], int]], share: float, reserve: float | None) -> None:
-        tasks = [TrialTask([entry.recipe for entry in path], split) for path, split in runs]
-        progress = self.clock.stage(share, reserve)
+        """Small fits run side by side, a thread each. Large ones take turns with all threads."""
+        n_rows = len(self.folds.splits[0].fitted)
+        ends = np.cumsum([0, *(len(split.held_out) for split in self.folds.splits)])
         with suppress(OutOfTime):
-            progress(0.0)
-            for (path, _), trials in zip(
-                runs, self.executor.map(run_trials, self.folds, tasks, progress), strict=True
-            ):
-                for entry, trial in zip(path, trials, strict=True):
-                    entry.trials.append(trial)
+            for side_by_side in (False, True):
+                own = [
+                    run for run in runs if (n_rows <= run[0][0].recipe.family.small_fit_rows) == side_by_side
+                ]
+                tasks = [
+                    TrialTask(
+                        [entry.recipe for entry in path],
+                        split,
+                        self.rows.parts[ends[split] : ends[split + 1]],
+                    )
+                    for path, split in own
+                ]
+                progress = self.clock.stage(share * len(own) / max(1, len(runs)), reserve)
+                if tasks:
+                    progress(0.0)
+                results = self.executor.map(run_trials, self.folds, tasks, progress, side_by_side)
+                for (path, _), trials in zip(own, results, strict=True):
+                    for entry, trial in zip(path, trials, strict=True):
+                        entry.trials.append(trial)

@@ -8,6 +8,7 @@ import numpy as np
 from manyway.engine.codes.decoders import PLATT_BASED, Decoder
 from manyway.engine.codes.encoders import correctable_errors, smallest_distance
 from manyway.engine.codes.platt import fit_platt
+from manyway.engine.problem import Fit
 from manyway.model.report import CodebookReport
 from manyway.model.scorers.pipeline import margin_row_blocks
 from manyway.training.data.training_set import TrainingSet
@@ -22,10 +23,11 @@ class Trial:
 
     outputs: np.ndarray  # class scores, or margins if the decoder has yet to be fitted on them
     rows_right: np.ndarray  # (n_machines,)
-    rows_held: int  # by the machines
+    work_per_row: int
     fit_seconds: float
     predict_seconds: float
     converged: bool
+    fit: Fit | None  # kept if the learner stopped early, for its final model
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from manyway.spec import KernelSvm, Method, OneVsOne
 
 # Wide sparse rows are nearly separable by planes, so a kernel is tried only while it costs little.
 MOST_WIDE_ROWS = 2500
-FIRST_CS = (10.0, 1.0)
+FIRST_CS, GAMMA_STEP = (10.0, 1.0), 3.0
 
 
 def explore_kernels(explorer: Explorer, problem: Problem) -> None:
@@ -20,21 +20,26 @@ def explore_kernels(explorer: Explorer, problem: Problem) -> None:
         return
     usual_gamma = rounded(default_gamma(problem))
     usual = explorer.attempt([_method(usual_gamma, C) for C in FIRST_CS])
-    if not any(map(explorer.is_affordable, usual)):
+    if not usual:
         return
     best_gamma, leader = usual_gamma, explorer.best(usual)
-    for factor in (2.0, 0.5):
-        gamma, misses = usual_gamma, 0
-        # One miss can be noise; a second, or a clear one, ends the walk.
-        while misses < 2 and 1 / 64 < gamma / usual_gamma < 256:
+    for factor in (GAMMA_STEP, 1 / GAMMA_STEP):
+        gamma = usual_gamma
+        while best_gamma == gamma and 1 / 64 < gamma / usual_gamma < 256:
             gamma = rounded(gamma * factor)
-            if not (tried := explorer.attempt([_method(gamma, C) for C in FIRST_CS])):
-                break
-            if (own := explorer.best(tried)) == explorer.best([leader, own]):
-                best_gamma, leader, misses = gamma, own, 0
-            else:
-                misses += 1 + explorer.trails(own, leader, 1.0)
-    explorer.climb(lambda C: _method(best_gamma, C), FIRST_CS, 10.0, (0.1, 1e3))
+            tried = explorer.attempt([_method(gamma, C) for C in FIRST_CS])
+            if tried and (best := explorer.best([leader, *tried])) != leader:
+                best_gamma, leader = gamma, best
+    if explorer.is_in_reach(leader):
+        explorer.climb(lambda C: _method(best_gamma, C), FIRST_CS, 10.0, (0.1, 1e3))
+
+
+def narrow_kernel(explorer: Explorer, method: OneVsOne) -> None:
+    """More rows lie closer together, and so can bear a narrower kernel than their sample did."""
+    gamma, C = method.settings.gamma, method.settings.C
+    explorer.climb(
+        lambda narrower: _method(narrower, C), [gamma, rounded(2 * gamma)], 2.0, (gamma, 64 * gamma)
+    )
 
 
 def _method(gamma: float, C: float) -> Method:

@@ -17,6 +17,7 @@ from manyway.model.learners.family import (
     departures,
     is_wide,
 )
+from manyway.model.learners.family import values_per_row
 from manyway.spec import CrammerSinger, LinearSvm, Logistic, Method, OneVsOne, OneVsRest, Softmax
 from manyway.stored import Part, require, require_array
 
@@ -61,6 +62,19 @@ class LinearFamily(Family):
         if is_wide(explorer.problem(self)):
             return lambda C: OneVsRest(learner=LinearSvm(C=C)), [1.0, 0.33], 3.0
         return lambda C: Softmax(C=C), [1.0, 0.1], 10.0
+
+    def expected_seconds(
+        self, method: Method, problem: Problem, n_rows: int, work_per_row: int | None = None
+    ) -> float:
+        """Passes over the rows for each class, and for dense rows some Hessians."""
+        n_values, n_classes = values_per_row(problem), problem.n_classes
+        is_dense, in_pairs = isinstance(problem.features, np.ndarray), isinstance(method, OneVsOne)
+        passes = n_rows * n_classes * (n_values + 30) * (1e-8 if is_dense else 5e-9)
+        hessians = is_dense * n_classes * min(n_values, n_rows, 2048) ** 3 * 4e-10
+        return 2e-3 + passes + hessians + in_pairs * n_classes**2 * (5e-5 + hessians / 20)
+
+    def work_per_row(self, machines: LinearMachines, n_values: int) -> int:
+        return n_values * len(machines.intercepts)
 
     def weights_per_machine(self, settings: Any, n_features: int) -> int:
         return n_features

@@ -12,7 +12,7 @@ from scipy import sparse
 from manyway.engine.problem import Control, Fit, Problem
 from manyway.engine.trees.machines import MOST_LEAVES, MOST_SPARSE_COLUMNS, TreeMachines, mean_of
 from manyway.matrix import Matrix
-from manyway.model.learners.family import Explorer, Family, ViewFitter, rounded
+from manyway.model.learners.family import Explorer, Family, ViewFitter, is_wide, rounded
 from manyway.model.learners.trees.check import check_trees
 from manyway.model.learners.trees.onnx import onnx_margins
 from manyway.spec import BoostedTrees
@@ -22,12 +22,14 @@ from manyway.tables.encode.views import fit_raw_view
 if TYPE_CHECKING:
     from manyway.onnx_graph import Tensor
 
+QUICK_SECONDS = 0.6  # expected, for one fit on one core
 MOST_POOLED = 5  # fold models in a final one; more add size and hardly any accuracy
 
 
 class TreeFamily(Family):
     settings_types = (BoostedTrees,)
     machines_type = TreeMachines
+    small_fit_rows = 50_000
     parts = (
         Part(
             "TreeMachines",
@@ -91,7 +93,41 @@ class TreeFamily(Family):
         return True
 
     def explore(self, explorer: Explorer) -> None:
-        return
+        """Not on words alone, where planes do better in a fraction of the time."""
+        features = explorer.features
+        has_plain_numbers = isinstance(features.numbers, np.ndarray) and features.numbers.size
+        if has_plain_numbers or features.categories or features.dates or not is_wide(explorer.problem(self)):
+            problem = explorer.problem(self)
+            method = BoostedTrees(learning_rate=0.2) if explorer.is_sample else self._within_budget(problem)
+            sized = method.but(leaves=usual_leaves(len(problem.labels), problem.n_classes))
+            explorer.attempt(
+                [sized], at_any_cost=self.expected_seconds(sized, problem, len(problem.labels)) < 10
+            )
+
+    def scale_up(self, explorer: Explorer, method: Any, is_best: bool) -> None:
+        explorer.attempt([self._within_budget(explorer.problem(self))], at_any_cost=True)
+
+    def _within_budget(self, problem: Problem) -> BoostedTrees:
+        """The lowest rate that is quick. Halving it takes about 1% off the loss, and doubles the time."""
+        methods = [BoostedTrees(learning_rate=rate) for rate in (0.05, 0.1)]
+        seconds = (self.expected_seconds(method, problem, len(problem.labels)) for method in methods)
+        return next(
+            (method for method, own in zip(methods, seconds, strict=True) if own < QUICK_SECONDS), methods[-1]
+        )
+
+    def expected_seconds(
+        self, method: Any, problem: Problem, n_rows: int, work_per_row: int | None = None
+    ) -> float:
+        """A round passes over the rows' classes, and fills histograms of some columns."""
+        n_classes, n_columns = problem.n_classes, min(problem.features.shape[1], MOST_SPARSE_COLUMNS)
+        n_rounds = 30 / method.settings.learning_rate
+        if work_per_row is not None:
+            n_rounds = (20 + work_per_row / (100 + n_classes)) * math.sqrt(n_rows / len(problem.labels))
+        n_chosen = n_columns * usual_column_share(n_columns)
+        return n_rounds * (n_rows * (15 + 2 * n_classes) + (min(n_rows, 60_000) + 2000) * 3 * n_chosen) * 1e-9
+
+    def cells_to_explain(self, machines: TreeMachines) -> int:
+        return len(machines.leaf_weights)
 
     def explanation_method(self, machines: TreeMachines) -> str:
         return "tree_shap"
