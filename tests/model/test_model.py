@@ -51,11 +51,35 @@ def test_blocks_give_the_same_scores(model, monkeypatch):
     np.testing.assert_allclose(predict(model, MATRIX).scores, expected, atol=1e-9)
 
 
+def test_parameters_reproduce_the_scores_of_skewed_columns():
+    matrix, labels = blobs()
+    matrix[:, 1] = np.exp(2 * matrix[:, 1])
+    model = fit(table_of(matrix, labels), strategy="softmax")
+    parameters, rows = model.parameters().model_dump(), np.vstack([matrix, [0, 1e30, 0, 0]])
+    assert model.spec.preprocess.scale == "auto" and parameters["compressed"]
+    x = rows.copy()
+    for each in parameters["compressed"]:
+        held = x[:, each["feature"]].clip(each["low"], each["high"])
+        x[:, each["feature"]] = np.arcsinh((held - each["median"]) / each["spread"])
+    margins = (x - parameters["offsets"]) / parameters["scales"] @ np.transpose(parameters["weights"])
+    scores = model.scorer.decoder.scores(margins + parameters["intercepts"])
+    np.testing.assert_allclose(scores, predict(model, rows).scores, atol=1e-4)
+
+
+def test_a_kernel_model_does_not_give_far_values_to_the_majority():
+    random = np.random.default_rng(0)
+    matrix = np.column_stack([random.lognormal(0, 1.5, 600), random.normal(size=600)])
+    strategy = {"type": "one_vs_one", "learner": {"type": "kernel_svm", "C": 10}}
+    model = fit(table_of(matrix, np.where(matrix[:, 0] > 8, "ill", "well")), strategy=strategy)
+    assert predict(model, np.array([[300.0, 0], [30000, 0], [1, 0]])).labels() == ["ill", "ill", "well"]
+
+
 def test_parameters_reproduce_the_scores(model):
     parameters = model.parameters()
     if parameters.weights is None:
         assert 0 < parameters.support_vectors <= model.report.rows
         return
+    assert not parameters.compressed
     margins = (MATRIX - parameters.offsets) / parameters.scales @ np.transpose(parameters.weights)
     scores = model.scorer.decoder.scores(margins + parameters.intercepts)
     np.testing.assert_allclose(scores, predict(model, MATRIX).scores, atol=1e-4)

@@ -21,6 +21,22 @@ def test_margins_survive_other_offsets_scales_and_column_order():
     np.testing.assert_allclose(margins, predict(earlier, moved).scores, atol=1e-4)
 
 
+@pytest.mark.parametrize(
+    ("then", "now", "agreement"),
+    [("auto", "auto", 0.98), ("standard", "auto", 0.8), ("auto", "standard", 0.8)],
+)
+def test_labels_survive_another_compression(then, now, agreement):
+    matrix, labels = blobs()
+    matrix[:, 0] = np.exp(1.5 * matrix[:, 0] / matrix[:, 0].std())
+    earlier = fit(table_of(matrix[::2], labels[::2]), preprocess={"scale": then})
+    later = fit(table_of(matrix, labels), preprocess={"scale": now})
+    preprocessor = later.scorer.view.preprocessor
+    assert earlier.parameters().compressed or preprocessor.compressions()
+    features = preprocessor.transform(later.schema.read_rows(rows_of(matrix)))
+    margins = carry_over(earlier.scorer, preprocessor).margins(features)
+    assert np.mean(margins.argmax(axis=1) == predict(earlier, matrix).scores.argmax(axis=1)) >= agreement
+
+
 def test_only_the_final_fit_starts_warm():
     table = table_of(*blobs(separation=2))
     earlier = fit(table)

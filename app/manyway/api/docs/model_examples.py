@@ -78,6 +78,7 @@ _PARAMETERS = {
     "intercepts": [0.34, -0.34],
     "offsets": [16.84, 0.0],
     "scales": [2.01, 1.0],
+    "compressed": [],
 }
 
 REPLIES_BY_PATH: dict[str, dict[str, Any]] = {

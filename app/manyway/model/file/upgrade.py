@@ -48,6 +48,8 @@ def _as_pipeline(classifier: Record) -> Record:
     """Version 1 had a field for each type of column, where version 2 has a list of encoders."""
     preprocessor = classifier["preprocessor"]
     numbers = {key: preprocessor.pop(key) for key in ("scalers", "indicated", "gap_shares")}
+    for scaler in numbers["scalers"]:
+        scaler["compressor"] = None
     names, one_hots = preprocessor.pop("number_names"), preprocessor.pop("one_hots")
     preprocessor["encoders"] = (
         *([Record("ScaledNumbers", names=names, **numbers)] if names else []),

@@ -68,7 +68,7 @@ class Pipeline(Scorer):
         return self.view.preprocessor.treatments(schema)
 
     def parameters(self, classes: list[Label]) -> Parameters:
-        names, offsets, scales = self.view.describe()
+        names, offsets, scales, compressed = self.view.describe()
         # Not validated, since there can be millions of weights.
         return Parameters.model_construct(
             classes=classes,
@@ -77,6 +77,7 @@ class Pipeline(Scorer):
             intercepts=self.machines.intercepts.tolist(),
             offsets=offsets.tolist(),
             scales=scales.tolist(),
+            compressed=compressed,
             **{"weights": None, "support_vectors": None} | self.family.parameters(self.machines),
         )
 

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from manyway.model.scorers.view import View
 from manyway.spec import Label
+from manyway.tables.encode.compression import Compression
 from manyway.tables.encode.preprocessor import Preprocessor
 from manyway.tables.schema.features import Features
 from manyway.tables.schema.schema import Schema
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class Parameters(BaseModel):
-    """A linear margin is weights · (x − offsets) / scales + intercept."""
+    """A linear margin is weights · (x − offsets) / scales + intercept, once x is compressed."""
 
     classes: list[Label]
     features: list[str]
@@ -30,6 +31,9 @@ class Parameters(BaseModel):
     intercepts: list[float]
     offsets: list[float]
     scales: list[float]
+    compressed: list[Compression] = Field(
+        default_factory=list, description="The skewed features; `feature` is a position in `features`."
+    )
     members: "list[Parameters] | None" = Field(None, description="Of a blend, whose own lists are empty.")
     member_weights: list[float] | None = Field(None, description="Of a blend.")
 

@@ -9,6 +9,7 @@ from manyway.engine.privacy.filter import Filter
 from manyway.matrix import Matrix
 from manyway.model.learners.registry import family_of
 from manyway.stored import require, require_array
+from manyway.tables.encode.compression import Compression
 from manyway.tables.encode.preprocessor import Preprocessor
 from manyway.tables.schema.features import Features
 from manyway.tables.schema.schema import Schema
@@ -32,11 +33,13 @@ class View:
     def width(self) -> int:
         return self.filter.dimensions if self.filter else self.preprocessor.n_features
 
-    def describe(self) -> tuple[list[str], np.ndarray, np.ndarray]:
-        """The features' names, offsets and scales."""
+    def describe(self) -> tuple[list[str], np.ndarray, np.ndarray, list[Compression]]:
+        """The features' names, offsets, scales and compressions."""
         if self.filter:
-            return [f"filtered:{n + 1}" for n in range(self.width)], np.zeros(self.width), np.ones(self.width)
-        return self.preprocessor.feature_names(), self.preprocessor.offsets, self.preprocessor.scales
+            names = [f"filtered:{n + 1}" for n in range(self.width)]
+            return names, np.zeros(self.width), np.ones(self.width), []
+        encoded = self.preprocessor
+        return encoded.feature_names(), encoded.offsets, encoded.scales, encoded.compressions()
 
     def check(self, schema: Schema) -> None:
         self.preprocessor.check(schema)

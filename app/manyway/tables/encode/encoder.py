@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import sparse
 
+from manyway.tables.encode.compression import Compression
 from manyway.tables.schema.features import Features
 from manyway.tables.schema.schema import Schema
 
@@ -90,8 +91,12 @@ class Encoder(ABC):
 
     @property
     def scaling(self) -> tuple[np.ndarray, np.ndarray]:
-        """Offsets and scales, such that a feature is (value − offset) / scale."""
+        """Offsets and scales, such that a feature is (value − offset) / scale, after any compression."""
         return np.zeros(self.width), np.ones(self.width)
+
+    def compressions(self, start: int) -> list[Compression]:
+        """Of the features that are compressed, where the encoder's first is number `start`."""
+        return []
 
     def reasons(self, features: Features, positions: np.ndarray, contributions: np.ndarray) -> list[Reason]:
         """The contributions of some features of one row, summed by column."""

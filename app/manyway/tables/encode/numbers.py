@@ -13,6 +13,7 @@ from manyway.errors import InvalidInput
 from manyway.matrix import Matrix, dense, row_blocks
 from manyway.spec import Scale
 from manyway.stored import require, require_array, within
+from manyway.tables.encode.compression import Compression
 from manyway.tables.encode.encoder import Encoder
 from manyway.tables.encode.moments import Moments, column_moments
 from manyway.tables.encode.scaling import Scaler, fit_scaler
@@ -77,12 +78,20 @@ class ScaledNumbers(NumberEncoder):
 
     def treatments(self, schema: Schema) -> dict[str, str]:
         treatments, edges = {}, pairwise(accumulate((column.width for column in schema.numbers), initial=0))
+        compressed = np.zeros(len(self.names), bool)
+        compressed[[each.feature for each in self.compressions(0)]] = True
         for column, (start, stop) in zip(schema.numbers, edges, strict=True):
             scaler = next(scaler for scaler in self.scalers if start < scaler.span.stop)
             subject = "a matrix, each column" if isinstance(column, MatrixColumn) else "a number,"
             has_gaps = ((self.indicated >= start) & (self.indicated < stop)).any()
             gaps = " A gap becomes the mean and is marked." if has_gaps else ""
-            treatments[column.name] = f"Read as {subject} {scaler.treatment}.{gaps}"
+            skew = ""
+            if n_skewed := np.count_nonzero(compressed[start:stop]):
+                which = (
+                    f"Its skewed columns ({n_skewed:,}) are" if stop - start > 1 else "It is skewed, so it is"
+                )
+                skew = f" {which} first held within the training range and compressed by arcsinh."
+            treatments[column.name] = f"Read as {subject} {scaler.treatment}.{skew}{gaps}"
         return treatments
 
     def fill(self, features: Features, out: np.ndarray) -> None:
@@ -122,6 +131,14 @@ class ScaledNumbers(NumberEncoder):
         for scaler in self.scalers:
             offsets[scaler.span], scales[scaler.span] = scaler.offsets, scaler.scales
         return offsets, scales
+
+    def compressions(self, start: int) -> list[Compression]:
+        return [
+            compression
+            for scaler in self.scalers
+            if scaler.compressor
+            for compression in scaler.compressor.describe(start + scaler.start)
+        ]
 
     def check(self, schema: Schema) -> None:
         super().check(schema)

@@ -11,6 +11,7 @@ from scipy import sparse
 from manyway.matrix import Matrix
 from manyway.spec import Scale
 from manyway.stored import FLOATS, require
+from manyway.tables.encode.compression import Compression
 from manyway.tables.encode.encoder import Encoder, Reason
 from manyway.tables.schema.features import Features
 from manyway.tables.schema.schema import Schema
@@ -54,6 +55,10 @@ class Preprocessor:
     @cached_property
     def scales(self) -> np.ndarray:
         return np.concatenate([encoder.scaling[1] for encoder in self.encoders])
+
+    def compressions(self) -> list[Compression]:
+        """They come before the offsets and scales."""
+        return [each for encoder, span in self._spans for each in encoder.compressions(span.start)]
 
     @cached_property
     def baseline(self) -> np.ndarray:

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from manyway.matrix import Matrix, row_blocks, squared_norms
 from manyway.stored import FLOATS, require, require_array
+from manyway.tables.encode.compression import Compressor, fit_compressor
 from manyway.tables.encode.moments import Moments
 from manyway.tables.encode.text import document_frequencies, inverse_frequencies, with_unit_rows
 
@@ -21,6 +22,8 @@ LARGEST_SCALED = 1e15
 LARGEST_UNSCALED = 1e30
 # Shares of the joint range of some columns. The last is below one step of an 8-bit pixel.
 _NEARLY_ALL, _LITTLE, _NEXT_TO_NOTHING = 0.9, 0.1, 1e-3
+# Enough columns to tell whether most are skewed, within about 6%.
+_POLLED_COLUMNS = 64
 
 _TREATMENTS = {
     "standard": "divided by its standard deviation",
@@ -33,16 +36,20 @@ _TREATMENTS = {
 
 @dataclass(frozen=True, eq=False)
 class Scaler:
-    """For a run of number columns that are scaled together. A feature is (value − offset) / scale."""
+    """For a run of number columns that are scaled together.
+
+    A feature is (value − offset) / scale, where the value of a skewed column is its compressed one.
+    """
 
     method: str  # a `preprocess.scale` other than `auto`, or `tf_idf`
     start: int  # the position of its first number
     offsets: np.ndarray
     scales: np.ndarray
-    fills: np.ndarray  # what a missing number becomes
+    fills: np.ndarray  # what a missing number becomes, after any compression
     means: np.ndarray  # of the features; zeros if they are sparse
     is_sparse: bool
     dtype: str
+    compressor: Compressor | None = None  # only with `standard`, on dense numbers
 
     @cached_property
     def span(self) -> slice:
@@ -65,6 +72,8 @@ class Scaler:
             return block
         factors, reach, _ = self._limits
         values = block.astype(np.float64)
+        if self.compressor:
+            self.compressor.compress(values)
         if not whole and not self._is_tame(block):
             np.copyto(values, self.fills, where=np.isnan(values))
             np.minimum(values, self.offsets + reach, out=values)
@@ -88,7 +97,8 @@ class Scaler:
         return with_unit_rows(scaled) if self.method in ("unit_norm", "tf_idf") else scaled
 
     def to_onnx(self, numbers: "Tensor") -> "Tensor":
-        values = numbers.apply("IsNaN").where(self.fills, numbers)
+        values = self.compressor.to_onnx(numbers, len(self.fills)) if self.compressor else numbers
+        values = numbers.apply("IsNaN").where(self.fills, values)
         if self.method in ("standard", "global"):
             return ((values - self.offsets) * (1 / self.scales)).clip(-LARGEST_SCALED, LARGEST_SCALED)
         values = values.clip(-LARGEST_UNSCALED, LARGEST_UNSCALED)
@@ -103,6 +113,9 @@ class Scaler:
         for array in (self.fills, self.offsets, self.scales, self.means):
             require_array(array, (self.fills.size,), "a scaler")
         require((self.scales > 0).all() and self.method in _TREATMENTS and self.dtype in FLOATS, "a scaler")
+        if self.compressor:
+            require(self.method == "standard" and not self.is_sparse, "a scaler")
+            self.compressor.check(len(self.fills))
 
     def _is_tame(self, values: np.ndarray) -> bool:
         """Whether there is no gap and no value to clip. A sum of squares shows both in one pass."""
@@ -120,7 +133,11 @@ class Scaler:
 
 def fit_scaler(numbers: Matrix, moments: Moments, method: str, weights: np.ndarray, start: int) -> Scaler:
     is_sparse, zeros = sparse.issparse(numbers), np.zeros(numbers.shape[1])
-    method = _choose_method(numbers, moments) if method == "auto" else method
+    compressor = None
+    if method == "auto":
+        method, compressor = _choose_method(numbers, moments, weights)
+    if compressor:
+        moments = compressor.moments(numbers, weights, moments)
     if method == "tf_idf":
         scales = 1 / inverse_frequencies(document_frequencies(numbers, weights), weights)
     else:
@@ -134,6 +151,7 @@ def fit_scaler(numbers: Matrix, moments: Moments, method: str, weights: np.ndarr
         means=moments.means if method == "none" and not is_sparse else zeros,
         is_sparse=is_sparse,
         dtype="float64" if method == "none" and _needs_float64(numbers, moments) else "float32",
+        compressor=compressor,
     )
     if method != "unit_norm" or is_sparse:
         return scaler
@@ -141,24 +159,29 @@ def fit_scaler(numbers: Matrix, moments: Moments, method: str, weights: np.ndarr
     return replace(scaler, means=totals / weights.sum())
 
 
-def _choose_method(numbers: Matrix, moments: Moments) -> str:
-    if isinstance(numbers, np.ndarray):
-        return "global" if _share_a_range(numbers, moments) else "standard"
-    values = numbers.data
-    return "tf_idf" if ((values >= 0) & (values == np.floor(values))).all() else "unit_norm"
+def _choose_method(numbers: Matrix, moments: Moments, weights: np.ndarray) -> tuple[str, Compressor | None]:
+    if not isinstance(numbers, np.ndarray):
+        values = numbers.data
+        return "tf_idf" if ((values >= 0) & (values == np.floor(values))).all() else "unit_norm", None
+    varying = np.flatnonzero(moments.deviations > 0)
+    lows, highs = np.fmin.reduce(numbers).astype(np.float64), np.fmax.reduce(numbers).astype(np.float64)
+    if _share_a_range(numbers, varying, lows[varying], highs[varying]):
+        # A code such as -999 in most columns gives them one range too, but one that their values do not fill.
+        polled = np.sort(np.random.default_rng(0).permutation(varying)[:_POLLED_COLUMNS])
+        skewed = fit_compressor(numbers, weights, polled, lows, highs)
+        if skewed is None or 2 * len(skewed.positions) < len(polled):
+            return "global", None
+    return "standard", fit_compressor(numbers, weights, varying, lows, highs)
 
 
-def _share_a_range(numbers: np.ndarray, moments: Moments) -> bool:
+def _share_a_range(numbers: np.ndarray, varying: np.ndarray, lows: np.ndarray, highs: np.ndarray) -> bool:
     """Whether the columns are in one unit, as pixels or ratings are.
 
     Scaling those one by one would blow up the noise in columns that are nearly always blank. The sign is
     that the typical column spans nearly all of the joint range, and that only such blank ones span little.
     """
-    varying = np.flatnonzero(moments.deviations > 0)
     if len(varying) < 2:
         return False
-    lows = np.fmin.reduce(numbers)[varying].astype(np.float64)
-    highs = np.fmax.reduce(numbers)[varying].astype(np.float64)
     spans = (highs - lows) / (highs.max() - lows.min())
     if np.median(spans) < _NEARLY_ALL or spans.min() < _NEXT_TO_NOTHING:
         return False

@@ -7,6 +7,7 @@ import numpy as np
 
 from manyway.spec import Scale
 from manyway.stored import Part
+from manyway.tables.encode.compression import Compressor
 from manyway.tables.encode.dates import DateWaves, fit_date_waves
 from manyway.tables.encode.encoder import Encoder
 from manyway.tables.encode.numbers import ScaledNumbers, fit_scaled_numbers
@@ -27,7 +28,8 @@ from manyway.tables.schema.features import Features
 PARTS = (
     Part("Preprocessor", Preprocessor, "scale encoders is_sparse dtype"),
     Part("ScaledNumbers", ScaledNumbers, "names scalers indicated gap_shares"),
-    Part("Scaler", Scaler, "method start offsets scales fills means is_sparse dtype"),
+    Part("Scaler", Scaler, "method start offsets scales fills means is_sparse dtype compressor"),
+    Part("Compressor", Compressor, "positions medians spreads lows highs"),
     Part("OneHots", OneHots, "one_hots"),
     Part("OneHot", OneHot, "name names slots means"),
     Part("DateEncoder", DateWaves, "name first_day last_day offset scale has_time has_gaps means"),
@@ -78,6 +80,8 @@ def fit_raw_view(features: Features, scale: Scale, weights: np.ndarray) -> Prepr
 
 def _resolved(scale: Scale, scalers: tuple[Scaler, ...]) -> Scale:
     """`auto` stays if no other scale would do the same."""
+    if any(scaler.compressor for scaler in scalers):
+        return scale
     methods = [scaler.method for scaler in scalers]
     if set(methods) == {"standard"}:
         return "standard"

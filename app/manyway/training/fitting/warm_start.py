@@ -10,6 +10,7 @@ from manyway.model.model import Model
 from manyway.model.scorers.pipeline import Pipeline
 from manyway.model.scorers.scorer import Scorer
 from manyway.spec import Scale, Softmax
+from manyway.tables.encode.compression import Compression
 from manyway.tables.encode.preprocessor import Preprocessor
 from manyway.tables.encode.views import fit_scaled_view
 from manyway.tables.table import listed
@@ -34,17 +35,31 @@ def check_warm_start(model: Model, data: TrainingSet, scale: Scale) -> None:
 
 
 def carry_over(earlier: Scorer, preprocessor: Preprocessor) -> LinearMachines:
-    """Machines that give the earlier margins behind other offsets and scales. A new word starts at 0."""
+    """Machines that give the earlier margins behind other offsets and scales. A new word starts at 0.
+
+    They come only close where a column is compressed in another way than before.
+    """
     assert isinstance(earlier, Pipeline) and isinstance(earlier.machines, LinearMachines)
     before = earlier.view.preprocessor
     position_of = {name: position for position, name in enumerate(before.feature_names())}
     positions = np.array([position_of.get(name, -1) for name in preprocessor.feature_names()])
     raw_weights = (earlier.machines.weights / before.scales[:, None])[positions]
     raw_weights[positions < 0] = 0
-    shift = preprocessor.offsets - before.offsets[positions]
-    return LinearMachines(
-        raw_weights * preprocessor.scales[:, None], earlier.machines.intercepts + shift @ raw_weights
-    )
+    offsets, scales = preprocessor.offsets.copy(), preprocessor.scales.copy()
+    then, now = ({each.feature: each for each in view.compressions()} for view in (before, preprocessor))
+    for feature in {*now, *np.flatnonzero(np.isin(positions, list(then))).tolist()}:
+        # The line that agrees with the earlier feature one deviation to either side of the mean.
+        ends = offsets[feature] + scales[feature] * np.array([-1, 1])
+        low, high = _converted(ends, now.get(feature), then.get(positions[feature]))
+        offsets[feature], scales[feature] = (high + low) / 2, (high - low) / 2
+    shift = offsets - before.offsets[positions]
+    return LinearMachines(raw_weights * scales[:, None], earlier.machines.intercepts + shift @ raw_weights)
+
+
+def _converted(values: np.ndarray, source: Compression | None, target: Compression | None) -> np.ndarray:
+    if source:
+        values = source.median + source.spread * np.sinh(values)
+    return np.arcsinh((values - target.median) / target.spread) if target else values
 
 
 def _mismatch(difference: str) -> InvalidInput:
