@@ -12,7 +12,7 @@ import psutil
 from scipy import sparse
 from sklearn.datasets import dump_svmlight_file
 
-from benchmarks.data import Data, load
+from benchmarks.data import Data, load, table_file, table_names
 from benchmarks.peer_calls import ask_peer
 from tests.server import Server
 
@@ -23,6 +23,8 @@ class Bench:
     folder: Path
     peer_python: str | None
     only: str
+    boosters: list[str] = field(default_factory=list)
+    tree_predictions: list[dict] = field(default_factory=list)
     _datasets: dict[str, str] = field(default_factory=dict)
 
     def wants(self, name: str, data: str | None = None) -> bool:
@@ -33,6 +35,13 @@ class Bench:
         except FileNotFoundError as missing:
             print(f"Skipped {name}: {missing}")
             return False
+
+    def tables(self, section: str) -> list[str]:
+        try:
+            return [name for name in table_names() if self.wants(f"{section} {name}")]
+        except FileNotFoundError as missing:
+            print(f"Skipped the tables of {section}: {missing}")
+            return []
 
     def ask_peer(self, function: str, *arguments: Any) -> Any:
         return self.peer_python and ask_peer(self.peer_python, function, *arguments)
@@ -50,9 +59,12 @@ class Bench:
         np.savez(file, X=data.X, y=data.y)
         return self.server.upload(file.getvalue(), "data.npz")
 
-    def one_fit(self, dataset: str, strategy: dict | str) -> str:
+    def upload_table(self, name: str, part: str) -> str:
+        return self.server.upload(table_file(name, part).read_bytes(), "data.parquet")
+
+    def one_fit(self, dataset: str, strategy: dict | str, target: str | None = None) -> str:
         return self.server.train(
-            dataset=dataset, strategy=strategy, validation="none", preprocess={"scale": "none"}
+            dataset=dataset, target=target, strategy=strategy, validation="none", preprocess={"scale": "none"}
         )
 
     def worker_growth(self, work: Callable[[], Any]) -> tuple[float, Any]:

@@ -30,6 +30,18 @@ def data_file(name: str) -> Path:
     return Path(os.environ["MANYWAY_TEST_DATA"], name)
 
 
+def table_file(name: str, part: str) -> Path:
+    """`part` is train or test. The label is in the column `target`."""
+    return data_file(f"tables/{name}-{part}.parquet")
+
+
+def table_names() -> list[str]:
+    folder, ending = data_file("tables"), "-train.parquet"
+    if names := sorted(path.name.removesuffix(ending) for path in folder.glob(f"*{ending}")):
+        return names
+    raise FileNotFoundError(f"{folder} holds no NAME{ending}")
+
+
 def _numbered(X, y, X_test, y_test) -> Data:
     classes = np.unique(y)
     return Data(
@@ -108,6 +120,12 @@ def _documents(n_rows: int, n_words: int, n_classes: int) -> Data:
     return _every_fifth_for_testing(_compact(TfidfTransformer().fit_transform(counts)), y)
 
 
+def _million(n_classes: int) -> Data:
+    shape = {"n_informative": 12, "n_redundant": 10, "n_clusters_per_class": 20, "class_sep": 2}
+    X, y = datasets.make_classification(1_000_000, 30, n_classes=n_classes, random_state=0, **shape)
+    return _every_fifth_for_testing(X, y)
+
+
 SETS: dict[str, Callable[[], Data]] = {
     "iris": lambda: _standardised(_every_fifth_for_testing(*datasets.load_iris(return_X_y=True))),
     "digits": lambda: _standardised(_every_fifth_for_testing(*datasets.load_digits(return_X_y=True))),
@@ -117,6 +135,8 @@ SETS: dict[str, Callable[[], Data]] = {
     "fashion": lambda: _fashion(60_000),
     "fashion20k": lambda: _fashion(20_000),
     "tall": lambda: clouds(1_000_000, 20, 5),
+    "million": lambda: _million(10),
+    "million_binary": lambda: _million(2),
     "wide": lambda: clouds(1_000, 10_000, 10),
     "sparse": lambda: _documents(40_000, 100_000, 10),
     "classes77": lambda: clouds(10_000, 100, 77),

@@ -55,7 +55,7 @@ def _compare(case: Case, bench: Bench) -> dict:
         lambda: best_time(lambda: bench.one_fit(dataset, case.strategy()))
     )
     limit = max(PATIENCE * seconds, min(QUICK_PATIENCE * seconds, QUICK_SECONDS))
-    peer = bench.ask_peer("best_fit", case, decoder.codebook, kernel, objective, limit)
+    peer = bench.ask_peer("peer_fit.best_fit", case, decoder.codebook, kernel, objective, limit)
 
     def accuracy(margins) -> float:
         return float(np.mean(decoder.scores(np.asarray(margins)).argmax(axis=1) == data.y_test))
@@ -83,7 +83,7 @@ def _compare_prediction(case: Case, bench: Bench) -> dict:
     rows, (decoder, fit_machines) = load(case.data).X_test, prepared(case)
     machines = fit_machines().machines
     seconds, _ = best_time(lambda: decoder.scores(machines.margins(rows, THREADS)).argmax(axis=1))
-    peer_seconds = bench.ask_peer("kernel_prediction", case, _svc_arguments(machines))
+    peer_seconds = bench.ask_peer("peer_fit.kernel_prediction", case, _svc_arguments(machines))
     return {
         "case": f"{case.data}, {len(rows):,} rows",
         "ours s": seconds,

@@ -22,10 +22,17 @@ def _penalty(*parts):
     return 0.5 * sum(np.sum(np.square(part, dtype=np.float64)) for part in parts)
 
 
+def _softmax_losses(scores, labels):
+    return logsumexp(scores, axis=1) - scores[np.arange(len(labels)), labels]
+
+
+def log_loss(scores, labels) -> float:
+    return float(_softmax_losses(np.asarray(scores, np.float64), labels).mean())
+
+
 def softmax_objective(features, labels, costs, weights, intercepts) -> float:
     """`weights` has a column per class, and `costs` is C, or C times each row's weight."""
-    scores = _outputs(features, weights, intercepts)
-    losses = logsumexp(scores, axis=1) - scores[np.arange(len(labels)), labels]
+    losses = _softmax_losses(_outputs(features, weights, intercepts), labels)
     return float(_penalty(weights) + np.sum(costs * losses))
 
 

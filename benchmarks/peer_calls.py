@@ -1,9 +1,10 @@
-"""Calls a function of `peer_fit` in the peers' own environment, which has no Manyway."""
+"""Calls a function, such as `peer_fit.best_fit`, in the peers' own environment, which has no Manyway."""
 
 import os
 import pickle
 import subprocess
 import sys
+from importlib import import_module
 from typing import Any
 
 
@@ -15,6 +16,8 @@ def ask_peer(python: str, function: str, *arguments: Any) -> Any:
 
 
 if __name__ == "__main__":
-    from benchmarks import peer_fit
-
-    pickle.dump(getattr(peer_fit, sys.argv[1])(*pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
+    module, name = sys.argv[1].split(".")
+    pickle.dump(
+        getattr(import_module(f"benchmarks.{module}"), name)(*pickle.load(sys.stdin.buffer)),
+        sys.stdout.buffer,
+    )

@@ -21,7 +21,7 @@ def _compare(name: str, bench: Bench) -> Iterator[dict]:
         "accuracy"
     ]
     for peer in ("LIBSVM", "intelex SVC"):
-        peer_seconds, peer_accuracy = bench.ask_peer("grid_search", name, peer) or (None, None)
+        peer_seconds, peer_accuracy = bench.ask_peer("peer_fit.grid_search", name, peer) or (None, None)
         yield {
             "case": name,
             "HTTP s": seconds,

@@ -62,6 +62,16 @@ def test_labels_stay_text(server):
     assert json.loads(run("predict", "odd", "odd.csv", "--json").stdout)["labels"][1] == "b\x1b[2Jc"
 
 
+def test_a_blend_shows_its_members(server):
+    os.environ["MANYWAY_URL"] = server.url
+    members = [{"type": "boosted_trees", "leaves": 4}, "softmax"]
+    spec = json.dumps({"strategy": {"type": "blend", "members": members, "weights": [0.75, 0.25]}})
+    trained = run("train", CSV, "--target", "species", "--spec", spec, "--name", "blended")
+    for result in trained, run("metrics", "blended"):
+        assert re.search(r"boosted_trees +0\.750 .*leaves 4", result.stdout)
+        assert re.search(r"softmax +0\.250", result.stdout)
+
+
 def test_a_refusal_keeps_the_output(server):
     Path("out.csv").write_text("old")
     result = run("predict", "absent", CSV, "-o", "out.csv", "--url", server.url, code=1)

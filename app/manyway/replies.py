@@ -145,7 +145,9 @@ class Reason(BaseModel):
 class Explanation(BaseModel):
     """base + the reasons' contributions + rest = lead."""
 
-    method: Literal["exact", "integrated_gradients"]
+    method: str = Field(
+        description="`exact`, `integrated_gradients` or `tree_shap`; for a blend, its members' joined by `+`."
+    )
     versus: Label = Field(description="The runner-up.")
     lead: float = Field(description="Of the label over the runner-up.")
     base: float

@@ -7,6 +7,7 @@ import typer
 
 from manyway.cli.connect import AsJson, DataDir, InputFile, ModelName, Url, connect
 from manyway.cli.report import show_report, title, versioned_name
+from manyway.cli.strategies import show_members
 from manyway.cli.terminal import progress_bar, say, show_json, show_table
 
 Limit = Annotated[int, typer.Option(min=1, help="List this many at most.")]
@@ -15,7 +16,11 @@ Limit = Annotated[int, typer.Option(min=1, help="List this many at most.")]
 def metrics(model: ModelName, url: Url = None, data_dir: DataDir = None, as_json: AsJson = False) -> None:
     """Show how good a model is."""
     with connect(url, data_dir) as client:
-        (show_json if as_json else show_report)(client.metrics(model))
+        if as_json:
+            return show_json(client.metrics(model))
+        found = client.model(model)
+        show_report(client.metrics(found))
+        return show_members(found.spec["strategy"])
 
 
 def models(

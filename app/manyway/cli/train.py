@@ -7,6 +7,7 @@ import typer
 
 from manyway.cli.connect import AsJson, DataDir, InputFile, Read, Url, connect, read_options
 from manyway.cli.report import show_report, title
+from manyway.cli.strategies import show_members
 from manyway.cli.terminal import progress_bar, say, show_json, warn
 
 
@@ -14,7 +15,9 @@ def train(
     file: InputFile,
     target: Annotated[str | None, typer.Option(help="The column to predict.")] = None,
     name: Annotated[str | None, typer.Option(help="A name for the model.")] = None,
-    strategy: Annotated[str | None, typer.Option(help="Such as softmax.", show_default="auto")] = None,
+    strategy: Annotated[
+        str | None, typer.Option(help="Such as boosted_trees or softmax.", show_default="auto")
+    ] = None,
     time_limit: Annotated[float | None, typer.Option(help="Seconds that the job may run.")] = None,
     spec: Annotated[str, typer.Option(help="Further fields of POST /train, as a JSON object.")] = "{}",
     read: Read = None,
@@ -42,6 +45,7 @@ def train(
         else:
             say(f"Trained {title(model)} with {model.strategy}")
             show_report(report)
+            show_members(model.spec["strategy"])
 
 
 def _parse_spec(text: str) -> dict[str, Any]:

@@ -38,6 +38,19 @@ TRAIN_REQUESTS: dict[str, Any] = {
         "preprocess": {"ignore": ["year"]},
         "validation": {"type": "holdout", "fraction": 0.25},
     },
+    "boosted_trees": {
+        "dataset": _DATASET_ID,
+        "target": "species",
+        "strategy": {"type": "boosted_trees", "learning_rate": 0.05, "leaves": 16},
+    },
+    "blend": {
+        "dataset": _DATASET_ID,
+        "target": "species",
+        "strategy": {
+            "type": "blend",
+            "members": ["boosted_trees", "softmax", {"type": "one_vs_one", "learner": "kernel_svm"}],
+        },
+    },
     "privacy": {"dataset": _DATASET_ID, "target": "species", "privacy": {"private": "sex"}},
     "inline": {
         "dataset": {

@@ -3,7 +3,7 @@
 import { get } from "./api.js";
 import { curl } from "./curl.js";
 import { h } from "./dom.js";
-import { count, decimal, percent, plural, seconds, strategyName } from "./format.js";
+import { count, decimal, members, percent, plural, seconds, strategyName } from "./format.js";
 import { heatmap } from "./heatmap.js";
 import { reliabilityCurve } from "./reliability.js";
 import { bar, button, card, hint, notes, show, table } from "./widgets.js";
@@ -32,6 +32,7 @@ export function reportView(model, report) {
         reliabilityCurve(report.reliability)),
       importance(report.important_columns),
       wide(perClass(report)),
+      blend(model.spec.strategy),
       report.leaderboard && leaderboard(report),
       report.most_confused.length > 0 && wide(mistakes(report.most_confused)),
       report.codebook && wide(codebook(model, report))),
@@ -77,11 +78,17 @@ function importance(columns) {
   return rows.length > 0 && card("Important columns", "What the model leans on.", table(["Column", "Share"], rows));
 }
 
+function blend(strategy) {
+  const rows = members(strategy);
+  return rows.length > 0 && card("Blend", "A class's score is the weighted sum of the members' scores.", table(["Member", "Weight"], rows));
+}
+
 function leaderboard({ leaderboard: entries, metric }) {
   const isLoss = metric === "log_loss";
   const top = isLoss ? Math.max(...entries.map(({ score }) => score)) : 1;
   const rows = entries.map((entry) => [
-    [strategyName(entry.strategy), entry.chosen && h("span", { class: "tag" }, "chosen")],
+    [strategyName(entry.strategy), entry.chosen && h("span", { class: "tag" }, "chosen"),
+      ...members(entry.strategy).map(([name, weight]) => hint(`${weight} × ${name}`))],
     h("span", { title: `${entry.interval.map(decimal).join(" to ")} on ${plural(entry.rows, "row")}` },
       bar(entry.score / top, decimal(entry.score), entry.chosen ? "" : "quiet")),
     h("span", { class: "unbroken" }, seconds(entry.fit_seconds)),

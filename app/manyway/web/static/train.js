@@ -8,6 +8,7 @@ import { card, dropZone, field, hint, notes, options, show, submit, table } from
 
 const STRATEGIES = [
   ["auto", "Automatic search"],
+  ["boosted_trees", "Boosted trees"],
   ["softmax", "Softmax regression"],
   ["crammer_singer", "Crammer–Singer SVM"],
   ["one_vs_rest", "One versus rest"],
