@@ -19,6 +19,7 @@ from manyway.errors import not_exportable
 OPSETS = {"": 17, "ai.onnx.ml": 3}
 IR_VERSION = 8
 MOST_BYTES = 2_000_000_000  # protobuf stops at 2 GiB; the difference is left for the nodes
+_ITEMS_AT_ONCE = 1 << 16  # of an attribute, held as Python objects
 
 
 class Graph:
@@ -51,16 +52,20 @@ class Graph:
         self._graph.node.append(helper.make_node("Identity", [tensor.name], [name]))
         self._graph.output.append(_declared(name, dtype, widths))
 
-    def constant(self, values: Any, part: str = "weights") -> "Tensor":
-        """Python numbers become doubles. Sparse matrices are measured before they are made dense."""
-        if isinstance(values, int | float):
-            values = np.array(values, np.float64)
-        self._n_bytes += math.prod(values.shape) * values.dtype.itemsize
+    def reserve(self, n_bytes: int, part: str) -> None:
+        """Count a part towards the file's size, before it is built."""
+        self._n_bytes += n_bytes
         if self._n_bytes > MOST_BYTES:
             raise not_exportable(
                 f"The model's {part} would take the ONNX file past its limit of 2 GB",
                 "train with fewer features or machines, or with a linear learner",
             )
+
+    def constant(self, values: Any, part: str = "weights") -> "Tensor":
+        """Python numbers become doubles. Sparse matrices are measured before they are made dense."""
+        if isinstance(values, int | float):
+            values = np.array(values, np.float64)
+        self.reserve(math.prod(values.shape) * values.dtype.itemsize, part)
         name = f"{self._prefix}constant{len(self._graph.initializer)}"
         array = values.toarray() if sparse.issparse(values) else np.asarray(values)
         self._graph.initializer.append(numpy_helper.from_array(array, name))
@@ -70,7 +75,11 @@ class Graph:
         """The operator's first output. Inputs other than tensors become constants."""
         names = [(value if isinstance(value, Tensor) else self.constant(value)).name for value in inputs]
         outputs = [f"{self._prefix}{operator}{len(self._graph.node)}_{n}" for n in range(n_outputs)]
-        self._graph.node.append(helper.make_node(operator, names, outputs, **attributes))
+        arrays = {key: value for key, value in attributes.items() if _is_numeric_or_bytes(value)}
+        others = {key: value for key, value in attributes.items() if key not in arrays}
+        self._graph.node.append(helper.make_node(operator, names, outputs, **others))
+        for key, array in arrays.items():
+            _fill(self._graph.node[-1].attribute.add(name=key), array)
         return Tensor(self, outputs[0])
 
     def join(self, blocks: Sequence["Tensor"], axis: int = 1) -> "Tensor":
@@ -149,6 +158,25 @@ class Tensor:
 
     def log_expit(self) -> "Tensor":
         return self.apply("Min", 0) - ((-self.apply("Abs")).apply("Exp") + 1).apply("Log")
+
+
+def _is_numeric_or_bytes(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and value.dtype.kind in "iufS"
+
+
+def _fill(attribute: onnx.AttributeProto, array: np.ndarray) -> None:
+    """The library's helper looks at the type of every item, which is too slow for millions."""
+    if attribute.name.endswith("_as_tensor"):
+        attribute.type = attribute.TENSOR
+        attribute.t.CopyFrom(numpy_helper.from_array(array))
+        return
+    lists: dict[str, Any] = {
+        "f": (attribute.FLOATS, attribute.floats),
+        "S": (attribute.STRINGS, attribute.strings),
+    }
+    attribute.type, items = lists.get(array.dtype.kind, (attribute.INTS, attribute.ints))
+    for start in range(0, len(array), _ITEMS_AT_ONCE):
+        items.extend(array[start : start + _ITEMS_AT_ONCE].tolist())
 
 
 def _declared(name: str, dtype: DTypeLike, widths: Sequence[int]) -> onnx.ValueInfoProto:

@@ -1,5 +1,7 @@
 """Compile every solver, or load it from disk, before a user's job needs it."""
 
+from typing import cast
+
 import numpy as np
 from scipy import sparse
 
@@ -11,7 +13,9 @@ from manyway.engine.linear.crammer_singer import fit_crammer_singer
 from manyway.engine.linear.softmax.fit import fit_softmax
 from manyway.engine.problem import Control, Problem
 from manyway.engine.trees.fit import fit_trees
+from manyway.engine.trees.machines import TreeMachines
 from manyway.engine.trees.run import Boosting
+from manyway.engine.trees.shap import tree_shap
 
 
 def warm_up() -> None:
@@ -33,3 +37,4 @@ def warm_up() -> None:
         trees = fit_trees(problem, None, Boosting(0.1, 4, 1.0, 1.0, rounds=2), Control()).machines
         trees.margins(rows)
         trees.margins(rows[:1])
+        tree_shap(cast(TreeMachines, trees), rows[:1], np.ones((1, 3)))

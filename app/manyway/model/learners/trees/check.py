@@ -8,22 +8,25 @@ from manyway.stored import require, require_array, within
 
 def check_trees(trees: TreeMachines, n_features: int) -> None:
     require_array(trees.intercepts, (None,), "the intercepts")
-    require(len(trees.intercepts), "the intercepts")
+    require(len(trees.intercepts) and np.isfinite(trees.intercepts).all(), "the intercepts")
     _require_exactly(trees.columns, (None,), np.int32, "the trees' columns")
     require(
         within(trees.columns, 0, n_features - 1) and (np.diff(trees.columns) > 0).all(), "the trees' columns"
     )
     _require_exactly(trees.edges, (None,), np.float64, "the edges")
     _require_starts(trees.edge_starts, len(trees.columns), len(trees.edges), (0, N_BINS - 2), "the edges")
-    require(all((np.diff(own) > 0).all() for own in trees.edges_by_column().values()), "the edges")
+    require(not np.isnan(trees.edges).any(), "the edges")
+    require(all((own[1:] > own[:-1]).all() for own in trees.edges_by_column().values()), "the edges")
     _require_exactly(trees.rules, (None, 4), np.uint8, "the rules")
     _require_exactly(trees.rule_columns, (len(trees.rules),), np.int32, "the rules")
     require(within(trees.rule_columns, 0, len(trees.columns) - 1), "the rules")
+    require_array(trees.rule_starts, (None,), "the rules", "i")
     _require_starts(
         trees.rule_starts, trees.n_trees, len(trees.rules), (0, MOST_LEAVES * N_BINS), "the rules"
     )
     _require_exactly(trees.leaf_values, (None, len(trees.intercepts)), np.float32, "the leaves")
     _require_exactly(trees.leaf_weights, (len(trees.leaf_values),), np.float32, "the leaves")
+    require(np.isfinite(trees.leaf_values).all() and np.isfinite(trees.leaf_weights).all(), "the leaves")
     require((trees.leaf_weights >= 0).all(), "the leaves")
     _require_starts(trees.leaf_starts, trees.n_trees, len(trees.leaf_values), (1, MOST_LEAVES), "the leaves")
     _check_shape_of_trees(trees)
