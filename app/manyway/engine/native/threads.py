@@ -25,17 +25,18 @@ def single_threaded_blas() -> AbstractContextManager[Any]:
 
 
 def map_threads(function: Callable[[Item], Result], items: Sequence[Item], threads: int) -> list[Result]:
-    """`function` over `items`, on the calling thread and `threads` − 1 others."""
+    """`function` over `items`, on the calling thread, which takes the first, and `threads` − 1 others."""
     results: list[Any] = [None] * len(items)
-    tickets = itertools.count()
+    tickets = itertools.count(1)
 
-    def work() -> None:
-        while (index := next(tickets)) < len(items):
+    def work(index: int) -> None:
+        while index < len(items):
             results[index] = function(items[index])
+            index = next(tickets)
 
-    others = [_POOL.submit(work) for _ in range(min(threads, len(items)) - 1)]
+    others = [_POOL.submit(lambda: work(next(tickets))) for _ in range(min(threads, len(items)) - 1)]
     try:
-        work()
+        work(0)
     finally:
         # After a failure too, no thread may go on unseen.
         tickets = itertools.count(len(items))

@@ -68,6 +68,7 @@ def to_bins(features: Matrix, columns: np.ndarray, table: np.ndarray, threads: i
     bins = np.empty((len(columns), n_rows), np.uint8)
     if not isinstance(features, np.ndarray):
         cells = sparse.csc_array(features[:, columns])
+        cells.sum_duplicates()
         starts, rows = cells.indptr.astype(np.int64), cells.indices.astype(np.int64)
         _bin_sparse(starts, rows, cells.data.astype(np.float64), table, bins)
         return bins

@@ -121,7 +121,7 @@ def _machines(data: Binned, grown: Grown, intercepts: np.ndarray) -> TreeMachine
         rule_columns=rule_columns.astype(np.int32),
         rule_starts=starts_of(grown.sizes[:, 0]),
         leaf_values=grown.values,
-        leaf_weights=grown.leaf_weights / np.float32(data.weights[: data.n_fitted].sum()),
+        leaf_weights=grown.leaf_weights / np.float32(data.n_fitted),
         leaf_starts=starts_of(grown.sizes[:, 1]),
         intercepts=intercepts,
     )

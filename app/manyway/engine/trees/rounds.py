@@ -206,7 +206,8 @@ def _write_rules(sample: Sample, tree: Tree, chosen: int, source: int, target: i
     # The last run takes in all higher bins, and goes on into the gaps' if that moves too.
     wraps = moves[0] and moves[n_bins - 1]
     for first in range(n_bins):
-        if not moves[first] or (moves[first - 1] if first else wraps):
+        is_taken = wraps if first == 0 else moves[first - 1] and not (wraps and first == 1)
+        if is_taken or not moves[first]:
             continue
         stop = first + 1
         while stop < n_bins and moves[stop]:
