@@ -3,7 +3,7 @@ from dataclasses import fields, replace
 import numpy as np
 import pytest
 
-from manyway.engine.trees.machines import SOURCE, TARGET
+from manyway.engine.trees.rules import SOURCE, TARGET
 from manyway.model.learners.trees.check import check_trees
 from tests.engine.trees.forests import random_trees
 

@@ -43,7 +43,7 @@ def inlined(function: Function) -> Function:
     return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **merged, **_OPTIONS)(function)
 
 
-def exp_negative(x: float) -> float:
+def exp_negative(x: Any) -> Any:
     """exp(−x) for x ≥ 0: to 1e-12, or for a float32 to its own precision. For compiled code only.
 
     It stops falling at x = 60, well clear of float32's subnormal numbers, which are slow.

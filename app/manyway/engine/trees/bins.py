@@ -5,7 +5,7 @@ from scipy import sparse
 
 from manyway.engine.native.compiled import compiled, inlined
 from manyway.engine.native.threads import map_threads, split_evenly
-from manyway.engine.trees.machines import N_BINS
+from manyway.engine.trees.rules import N_BINS
 from manyway.matrix import Matrix
 
 MOST_EDGES = N_BINS - 2

@@ -18,8 +18,10 @@ from manyway.engine.trees.run import Boosting, Run
 from manyway.engine.trees.state import Loss
 
 # The limits of early stopping, in rounds × learning rate. It waits for PATIENCE, and for a share of the
-# rounds so far, since a long run improves slowly. An improvement counts from LEAST_GAIN in mean loss.
-PATIENCE, PATIENCE_GROWTH, LEAST_GAIN, LONGEST_RUN = 2.0, 0.1, 4e-4, 300.0
+# rounds so far, since a long run improves slowly. An improvement counts from LEAST_GAIN in mean
+# loss plus LEAST_SHARE of it.
+PATIENCE, PATIENCE_GROWTH, LONGEST_RUN = 2.0, 0.1, 300.0
+LEAST_GAIN, LEAST_SHARE = 6e-4, 1e-3
 MOST_ROUNDS = 20_000
 # If the caller holds out no rows, one in seven of each class is; but no more than measure a loss well.
 _HELD_OUT_EVERY, _ENOUGH_HELD_OUT = 7, 30_000
@@ -95,7 +97,11 @@ def _boost(run: Run, data: Binned, most_rounds: int, is_judged: bool, control: C
 
     def has_stopped() -> bool:
         wait = patience + int(PATIENCE_GROWTH * len(lowest))
-        return is_judged and len(lowest) > wait and lowest[-1 - wait] - lowest[-1] < least_gain
+        return (
+            is_judged
+            and len(lowest) > wait
+            and lowest[-1 - wait] - lowest[-1] < least_gain + LEAST_SHARE * lowest[-1]
+        )
 
     def lead() -> None:
         while len(lowest) < most_rounds and not has_stopped():

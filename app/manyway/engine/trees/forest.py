@@ -8,7 +8,7 @@ from manyway.engine.native.compiled import borrowing, compiled
 from manyway.engine.native.simd import LANES, add, load, store
 from manyway.engine.native.threads import map_threads, split_evenly
 from manyway.engine.trees.bins import search_table, to_bins
-from manyway.engine.trees.machines import LOW, MOST_LEAVES, SOURCE, SPAN, TARGET
+from manyway.engine.trees.rules import LOW, MOST_LEAVES, SOURCE, SPAN, TARGET
 from manyway.matrix import Matrix
 
 if TYPE_CHECKING:

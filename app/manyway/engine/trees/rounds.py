@@ -7,7 +7,7 @@ import numpy as np
 from manyway.engine.native import crew
 from manyway.engine.native.compiled import borrowing, compiled
 from manyway.engine.trees.gradients import advance, sum_leaves
-from manyway.engine.trees.machines import LOW, N_BINS, SOURCE, SPAN, TARGET
+from manyway.engine.trees.rules import LOW, N_BINS, SOURCE, SPAN, TARGET
 from manyway.engine.trees.splits import best_split, search_group
 from manyway.engine.trees.state import (
     ADVANCE,

@@ -9,8 +9,8 @@ from manyway.engine.native.crew import new_board
 from manyway.engine.native.simd import LANES, aligned_zeros
 from manyway.engine.trees.binned import Binned
 from manyway.engine.trees.forest import padded_width
-from manyway.engine.trees.machines import N_BINS
 from manyway.engine.trees.rounds import Grown, Plan, take_part
+from manyway.engine.trees.rules import N_BINS
 from manyway.engine.trees.splits import SCRATCH
 from manyway.engine.trees.state import (
     COLUMNS_PER_GROUP,

@@ -31,7 +31,8 @@ from manyway.engine.native.simd import (
     total,
 )
 from manyway.engine.native.threads import map_threads, split_evenly
-from manyway.engine.trees.machines import LOW, MOST_LEAVES, SOURCE, SPAN, TARGET, TreeMachines, starts_of
+from manyway.engine.trees.machines import TreeMachines, starts_of
+from manyway.engine.trees.rules import LOW, MOST_LEAVES, SOURCE, SPAN, TARGET
 from manyway.matrix import Matrix
 
 _MOST_NODES = 2 * MOST_LEAVES

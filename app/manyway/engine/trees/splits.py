@@ -21,7 +21,7 @@ from manyway.engine.native.simd import (
     total,
     transposed,
 )
-from manyway.engine.trees.machines import N_BINS
+from manyway.engine.trees.rules import N_BINS
 from manyway.engine.trees.state import COLUMNS_PER_GROUP, HESSIAN, N_COMPONENTS, Sample, Tree
 
 # In units of the Hessian, to which a row in doubt adds about ¼ for each machine. Log loss on a range

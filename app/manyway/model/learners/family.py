@@ -6,7 +6,7 @@ fit gives. The server loads every family, so a family imports its solver only wh
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 from scipy import sparse
@@ -25,14 +25,17 @@ if TYPE_CHECKING:
 
 ViewFitter = Callable[[Features, Scale, np.ndarray], Preprocessor]
 
-# For `auto`. Beyond this, one-vs-one has over ten thousand machines.
-MOST_CLASSES_IN_PAIRS = 150
+
+class Prospect(NamedTuple):
+    """Of a method that has earned its place while exploring."""
+
+    is_best: bool
+    growth: float  # the rows of a real fit over those that it was tried on
+    seconds: float  # expected, for one real fit
 
 
 class Explorer(Protocol):
     """What `auto` lets a family do while it looks for its best settings."""
-
-    is_sample: bool  # whether the rows are a sample, after which `scale_up` will be called
 
     @property
     def features(self) -> Features:
@@ -46,10 +49,11 @@ class Explorer(Protocol):
 
     def best(self, methods: Sequence[Method]) -> Method: ...
 
-    def trails(self, method: Method, leader: Method, standard_errors: float) -> bool: ...
+    def is_near_best(self, method: Method) -> bool:
+        """Whether it has been tried, and does not clearly trail the best of all families."""
 
     def is_in_reach(self, method: Method) -> bool:
-        """Whether better settings might still make it matter."""
+        """Whether better settings might still make it matter: it is near the best, or would add to it."""
 
     def climb(
         self,
@@ -88,7 +92,7 @@ class Family(ABC):
         """
 
     def stops_early(self, settings: Any) -> bool:
-        """If so, a fit in validation gets the held-out rows too, as `Problem.judges`, and `finish` is called."""
+        """If so, a fold's fit sees its held-out rows, as `Problem.judges`, and `finish` is called."""
         return False
 
     def finish(
@@ -114,9 +118,9 @@ class Family(ABC):
     def refine(self, explorer: Explorer) -> None:
         return
 
-    def scale_up(self, explorer: Explorer, method: Any, is_best: bool) -> None:
-        """Try a method that did well on a sample on all rows."""
-        explorer.attempt([method], at_any_cost=True)
+    def finalise(self, explorer: Explorer, method: Any, prospect: Prospect) -> list[Method]:
+        """Attempt a method that earned its place, with the final model's settings. Gives what was tried."""
+        return explorer.attempt([method], at_any_cost=True)
 
     # Costs
 
@@ -124,7 +128,7 @@ class Family(ABC):
     def expected_seconds(
         self, method: Any, problem: Problem, n_rows: int, work_per_row: int | None = None
     ) -> float:
-        """Roughly, for one core to fit `n_rows` like the problem's. `work_per_row` is of a fit to the problem."""
+        """For one core to fit `n_rows` like the problem's. `work_per_row` is of a fit to the problem."""
 
     def work_per_row(self, machines: Any, n_values: int) -> int:
         """About how many multiplications the margins of a row with so many values cost."""

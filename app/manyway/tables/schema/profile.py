@@ -30,6 +30,7 @@ NEARLY_ALL = 0.98  # the share of numbers at which words in such a scale are tak
 # With this share of numbers, the other cells are taken for mistakes, and named when the column is read.
 MOSTLY = 0.8
 
+_WELL_WORN = 1 / 50  # phrases that each recur so often are picked from a list, however long they are
 _DIGIT = re.compile(r"\d")
 _VERSION = re.compile(r"\d\.\d\d?\.\d\d|\d\d\.\d\.\d\d")  # 1.2.10 is no date
 # Numbers with a currency, unit or accounting sign, which are not parsed: $5, 5 %, 5 kg, (5) and 5-.
@@ -127,6 +128,8 @@ def _is_free_text(sample: list[str], shares: np.ndarray, distinct: int, rows: in
     length, variety = shares @ words, distinct / rows
     if distinct <= FEW_VALUES:
         return length >= 1.99 and variety >= 0.8  # two words, allowing for rounding
+    if variety <= _WELL_WORN and distinct <= SAMPLE_SIZE:
+        return False
     if length >= 3:
         return variety > 0.3 or length >= 5 or distinct > SAMPLE_SIZE
     return variety > 0.5 and shares @ (2 * words > list(map(len, cells))) >= MOSTLY

@@ -48,7 +48,7 @@ class Folds:
         return self.get(None, fit_view).problem
 
     def with_judges(self, number: int, fit_view: ViewFitter, parts: np.ndarray) -> Fold:
-        """For a learner that stops early: a problem of the split's rows, the held-out ones marked by their part.
+        """For a learner that stops early: all the split's rows, the held-out ones marked by their part.
 
         Its view must read no label, since it is fitted on those rows too. Then all folds share one.
         """

@@ -89,7 +89,7 @@ def _judge(
 
 
 def _answering(fit: Fit, parts: np.ndarray) -> list[tuple[Machines, np.ndarray]]:
-    """Which machines answer which held-out rows. No row is answered by a stopping round that it helped choose."""
+    """Which machines answer which held-out rows. None gets a stopping round that it helped choose."""
     by_part = fit.by_judge or [fit.machines] * N_PARTS
     distinct = {id(machines): machines for machines in by_part}.values()
     return [(own, np.flatnonzero(np.array([each is own for each in by_part])[parts])) for own in distinct]

@@ -3,27 +3,31 @@
 Budgets are in expected seconds, which depend on the data alone. So a slower machine makes the same choices.
 """
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+
+import numpy as np
 
 from manyway.engine.problem import Problem
 from manyway.model.learners.family import Family, rounded
 from manyway.model.learners.registry import family_for
 from manyway.spec import Method
 from manyway.tables.schema.features import Features
+from manyway.training.search.choice import weighed
 from manyway.training.search.race import CLEARLY, Entry, Race
 
 _PROGRESS_PER_TRY = 0.03
+_PROMISING_SHARE, _PROMISING_GAIN = 0.001, 3e-4  # of the log loss, that a blend with the best must take off
 
 
 class RaceExplorer:
     """An `Explorer` on the first `n_splits` of the race."""
 
-    def __init__(self, race: Race, n_splits: int, seconds_per_family: float, is_sample: bool = False) -> None:
+    def __init__(self, race: Race, n_splits: int, seconds_per_family: float) -> None:
         self._race, self._n_splits, self._budget = race, n_splits, seconds_per_family
-        self._spent: Counter[Family] = Counter()
-        self._entries: dict[str, Entry] = {}  # by the method as the family gave it, before its defaults
-        self.is_sample = is_sample
+        self._spent: dict[Family, float] = defaultdict(float)
+        # By the method as the family gave it, which may lack its defaults.
+        self._entries = {_key(entry.recipe.method): entry for entry in race.entries}
 
     @property
     def features(self) -> Features:
@@ -43,7 +47,7 @@ class RaceExplorer:
                 # Where even the first try is slow, the others may take some multiple of it.
                 self._budget += 3 * cost
             if at_any_cost or not self._race.entries or self._spent[family] + cost <= self._budget:
-                self._spent[family] += cost  # type: ignore[assignment]
+                self._spent[family] += cost
                 entered = self._race.enter(new, self._n_splits, _PROGRESS_PER_TRY)
                 self._entries |= {
                     _key(method): entry for method, entry in zip(new, entered, strict=True) if entry
@@ -56,12 +60,30 @@ class RaceExplorer:
         }
         return by_entry[self._race.ranked(list(by_entry))[0]]
 
-    def trails(self, method: Method, leader: Method, standard_errors: float) -> bool:
-        return self._race.trails(self._entries[_key(method)], self._entries[_key(leader)], standard_errors)
+    def entry(self, method: Method) -> Entry:
+        return self._entries[_key(method)]
+
+    def is_near_best(self, method: Method) -> bool:
+        race = self._race
+        return _key(method) in self._entries and not race.trails(
+            self.entry(method), race.ranked(race.entries)[0], CLEARLY
+        )
 
     def is_in_reach(self, method: Method) -> bool:
-        leader = self._race.ranked(self._race.entries)[0]
-        return not self._race.trails(self._entries[_key(method)], leader, 2 * CLEARLY)
+        if self.is_near_best(method):
+            return True
+        race, entry = self._race, self.entry(method)
+        leader = race.ranked(race.entries)[0]
+        rows = np.arange(min(len(entry.scores), len(leader.scores)))
+        return (
+            weighed(
+                race,
+                [leader, entry],
+                rows,
+                lambda loss: np.full(2, _PROMISING_GAIN + _PROMISING_SHARE * loss),
+            )[entry]
+            > 0
+        )
 
     def climb(
         self,

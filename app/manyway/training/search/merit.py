@@ -1,16 +1,26 @@
 """What a search maximises, shared out among the rows so that means and standard errors follow."""
 
+from typing import Literal
+
 import numpy as np
+from scipy.special import log_softmax
 
 from manyway.spec import Metric
+from manyway.training.search.weights import fit_weights
 from manyway.training.validation.calibration import calibrate
 from manyway.training.validation.held_out import HeldOut
 
+# The last is log loss with only a temperature fitted, which takes a tenth of the time of calibrating.
+Merit = Metric | Literal["scaled_log_loss"]
 _LEAST_PROBABILITY = 1e-15
+_LEAST_LOG = -12.0  # so that one wild row does not steer
 
 
-def row_outcomes(metric: Metric, scores: np.ndarray, rows: HeldOut, seed: int) -> np.ndarray:
+def row_outcomes(metric: Merit, scores: np.ndarray, rows: HeldOut, seed: int) -> np.ndarray:
     """All that the metric needs of a row: the class answered, or the log probability of the true one."""
+    if metric == "scaled_log_loss":
+        [weight] = fit_weights([scores], rows)
+        return log_softmax(weight * scores, axis=1)[np.arange(len(scores)), rows.labels].clip(_LEAST_LOG)
     if metric != "log_loss":
         return scores.argmax(axis=1)
     calibration = calibrate(scores, rows, seed)
@@ -21,11 +31,11 @@ def row_outcomes(metric: Metric, scores: np.ndarray, rows: HeldOut, seed: int) -
     )
 
 
-def row_merits(metric: Metric, outcomes: np.ndarray, rows: HeldOut) -> np.ndarray:
+def row_merits(metric: Merit, outcomes: np.ndarray, rows: HeldOut) -> np.ndarray:
     """Numbers whose mean is the weighted metric, and whose spread is each row's influence on it."""
     labels, weights = rows.labels, rows.weights / (rows.weights.mean() or 1.0)
-    if metric in ("accuracy", "log_loss"):
-        values = outcomes if metric == "log_loss" else outcomes == labels
+    if metric in ("accuracy", "log_loss", "scaled_log_loss"):
+        values = outcomes == labels if metric == "accuracy" else outcomes
         mean = np.mean(weights * values)
         return mean + weights * (values - mean)
     is_right, size = outcomes == labels, max(labels.max(), outcomes.max()) + 1

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from manyway.spec import Method, Metric
+from manyway.spec import Method
 from manyway.training.clock import Clock, OutOfTime
 from manyway.training.executor import Executor
 from manyway.training.fitting.folds import Folds
 from manyway.training.fitting.recipes import Recipe, make_recipe, paths_along_C
 from manyway.training.fitting.tasks import TrialTask, run_trials
-from manyway.training.search.merit import row_merits, row_outcomes, standard_error
+from manyway.training.search.merit import Merit, row_merits, row_outcomes, standard_error
 from manyway.training.validation.held_out import HeldOut, Trial, joined_scores
 
 # Standard errors, of the difference on the same rows, by which a candidate must trail to drop out.
@@ -41,7 +41,7 @@ class Entry:
 class Race:
     folds: Folds
     rows: HeldOut
-    metric: Metric
+    metric: Merit
     seed: int
     executor: Executor
     clock: Clock
@@ -141,7 +141,7 @@ class Race:
     def final_work(self, entry: Entry) -> float:
         """About what one row will cost the final model, which has more rows or pools its folds."""
         is_pooled = entry.trials[0].fit is not None
-        return entry.trials[0].work_per_row * max(self._growth, len(self.folds.splits) * is_pooled)
+        return entry.trials[0].work_per_row * (max(2, len(self.folds.splits)) if is_pooled else self._growth)
 
     @property
     def _growth(self) -> float:

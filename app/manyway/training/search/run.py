@@ -38,9 +38,9 @@ def run_search(spec: TrainSpec, folds: Folds, plan: Plan, executor: Executor, cl
     warnings: list[str] = []
     if isinstance(strategy, Auto):
         search = AutoSearch(race, plan, spec.metric)
-        scout, warnings = search.run()
+        scout, finalists, warnings = search.run()
         chooser: Chooser | None = search.choose
-        finalists = race.in_time(race.furthest())
+        finalists = race.in_time(finalists)
         choice = search.choose(finalists, np.arange(len(finalists[0].scores)))
     else:
         candidates, n_splits = list_candidates(strategy), len(plan.splits)

@@ -1,4 +1,4 @@
-"""What the held-out rows say about the chosen model: its decoders, its calibration and an honest assessment."""
+"""What the held-out rows say about the chosen model: its decoders, calibration and honest assessment."""
 
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -69,8 +69,8 @@ def select(result: SearchResult, plan: Plan) -> Selection:
 def _cross_selected(race: Race, choose: Chooser, n_rows: int) -> np.ndarray:
     """The scores that the report judges, (n_rows, n_classes).
 
-    The model's own are too good, since it was chosen partly for its luck on those very rows. So each part of a
-    split's rows is answered by what the other parts would choose among all that was tried on that split.
+    The model's own are too good, since it was chosen partly for its luck on those very rows. So each part
+    of a split's rows is answered by what the other parts would choose among all that was tried on that split.
     """
     parts, start = race.rows.parts[:n_rows], 0
     scores = np.empty((n_rows, len(race.folds.data.classes)))

@@ -65,7 +65,7 @@ def fit_weights(scores: Sequence[np.ndarray], rows: HeldOut, prices: Prices | No
 
 
 def _minimise(gaps: np.ndarray, shares: np.ndarray, start: np.ndarray) -> _Point:
-    """Newton's method. Each step goes to the quadratic model's minimum among weights that are not negative."""
+    """Newton's method. Each step goes to the quadratic model's minimum over non-negative weights."""
     point = _evaluate(gaps, shares, start)
     for _ in range(_MOST_STEPS):
         factor = np.linalg.cholesky(point.hessian)

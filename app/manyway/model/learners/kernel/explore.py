@@ -3,11 +3,12 @@
 import numpy as np
 
 from manyway.engine.problem import Problem
-from manyway.model.learners.family import MOST_CLASSES_IN_PAIRS, Explorer, is_wide, rounded
+from manyway.model.learners.family import Explorer, is_wide, rounded
 from manyway.spec import KernelSvm, Method, OneVsOne
 
 # Wide sparse rows are nearly separable by planes, so a kernel is tried only while it costs little.
 MOST_WIDE_ROWS = 2500
+MOST_CLASSES_IN_PAIRS = 150  # beyond, one-vs-one has over ten thousand machines
 FIRST_CS, GAMMA_STEP = (10.0, 1.0), 3.0
 
 
@@ -20,7 +21,7 @@ def explore_kernels(explorer: Explorer, problem: Problem) -> None:
         return
     usual_gamma = rounded(default_gamma(problem))
     usual = explorer.attempt([_method(usual_gamma, C) for C in FIRST_CS])
-    if not usual:
+    if not usual or not explorer.is_in_reach(explorer.best(usual)):
         return
     best_gamma, leader = usual_gamma, explorer.best(usual)
     for factor in (GAMMA_STEP, 1 / GAMMA_STEP):
@@ -30,16 +31,14 @@ def explore_kernels(explorer: Explorer, problem: Problem) -> None:
             tried = explorer.attempt([_method(gamma, C) for C in FIRST_CS])
             if tried and (best := explorer.best([leader, *tried])) != leader:
                 best_gamma, leader = gamma, best
-    if explorer.is_in_reach(leader):
-        explorer.climb(lambda C: _method(best_gamma, C), FIRST_CS, 10.0, (0.1, 1e3))
+    explorer.climb(lambda C: _method(best_gamma, C), FIRST_CS, 10.0, (0.1, 1e3))
 
 
-def narrow_kernel(explorer: Explorer, method: OneVsOne) -> None:
+def narrowed(explorer: Explorer, method: OneVsOne) -> Method:
     """More rows lie closer together, and so can bear a narrower kernel than their sample did."""
     gamma, C = method.settings.gamma, method.settings.C
-    explorer.climb(
-        lambda narrower: _method(narrower, C), [gamma, rounded(2 * gamma)], 2.0, (gamma, 64 * gamma)
-    )
+    values = [gamma, rounded(2 * gamma)]
+    return _method(explorer.climb(lambda own: _method(own, C), values, 2.0, (gamma, 64 * gamma)) or gamma, C)
 
 
 def _method(gamma: float, C: float) -> Method:

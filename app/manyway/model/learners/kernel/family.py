@@ -12,9 +12,9 @@ from manyway.engine.kernel.function import Kernel
 from manyway.engine.kernel.machines import KernelMachines
 from manyway.engine.problem import Control, Fit, Problem
 from manyway.matrix import Matrix
-from manyway.model.learners.family import Explorer, Family, base_of, values_per_row
+from manyway.model.learners.family import Explorer, Family, Prospect, base_of, values_per_row
 from manyway.model.learners.kernel.explain import integrated_gradients
-from manyway.model.learners.kernel.explore import explore_kernels, narrow_kernel
+from manyway.model.learners.kernel.explore import explore_kernels, narrowed
 from manyway.spec import KernelSvm, Method
 from manyway.stored import Part, require, require_array
 
@@ -56,15 +56,14 @@ class KernelFamily(Family):
     def explore(self, explorer: Explorer) -> None:
         explore_kernels(explorer, explorer.problem(self))
 
-    def scale_up(self, explorer: Explorer, method: Any, is_best: bool) -> None:
-        super().scale_up(explorer, method, is_best)
-        if is_best:
-            narrow_kernel(explorer, method)
+    def finalise(self, explorer: Explorer, method: Any, prospect: Prospect) -> list[Method]:
+        tried = super().finalise(explorer, method, prospect)
+        return [narrowed(explorer, method)] if tried and prospect.is_best and prospect.growth > 1 else tried
 
     def expected_seconds(
         self, method: Method, problem: Problem, n_rows: int, work_per_row: int | None = None
     ) -> float:
-        """Each row meets each support vector, of which there are more with more rows; and each pair is a call."""
+        """Each row meets each support vector, whose number grows with the rows; and each pair is a call."""
         n_values = values_per_row(problem) * (1 if isinstance(problem.features, np.ndarray) else 4)
         work_per_vector = values_per_row(problem) + 30
         share = 0.5 if work_per_row is None else work_per_row / work_per_vector / len(problem.labels)

@@ -10,15 +10,14 @@ from manyway.engine.linear.machines import LinearMachines
 from manyway.engine.problem import Control, Fit, Problem
 from manyway.matrix import Matrix
 from manyway.model.learners.family import (
-    MOST_CLASSES_IN_PAIRS,
     Explorer,
     Family,
     base_of,
     departures,
     is_wide,
+    values_per_row,
 )
-from manyway.model.learners.family import values_per_row
-from manyway.spec import CrammerSinger, LinearSvm, Logistic, Method, OneVsOne, OneVsRest, Softmax
+from manyway.spec import CrammerSinger, LinearSvm, Logistic, Method, OneVsRest, Softmax
 from manyway.stored import Part, require, require_array
 
 if TYPE_CHECKING:
@@ -50,12 +49,8 @@ class LinearFamily(Family):
 
     def refine(self, explorer: Explorer) -> None:
         make, values, step = self._first_choice(explorer)
-        if not explorer.is_in_reach(explorer.best([make(C) for C in values])):
-            return
-        explorer.climb(make, values, step, (1e-4, 1e3))
-        problem = explorer.problem(self)
-        if 2 < problem.n_classes <= MOST_CLASSES_IN_PAIRS and not is_wide(problem):
-            explorer.climb(lambda C: OneVsOne(learner=LinearSvm(C=C)), [1.0, 0.1], 10.0, (1e-4, 1e2))
+        if explorer.is_in_reach(explorer.best([make(C) for C in values])):
+            explorer.climb(make, values, step, (1e-4, 1e3))
 
     def _first_choice(self, explorer: Explorer) -> tuple[Callable[[float], Method], list[float], float]:
         """A method for each C, the first values of C, and the step between values."""
@@ -68,10 +63,9 @@ class LinearFamily(Family):
     ) -> float:
         """Passes over the rows for each class, and for dense rows some Hessians."""
         n_values, n_classes = values_per_row(problem), problem.n_classes
-        is_dense, in_pairs = isinstance(problem.features, np.ndarray), isinstance(method, OneVsOne)
+        is_dense = isinstance(problem.features, np.ndarray)
         passes = n_rows * n_classes * (n_values + 30) * (1e-8 if is_dense else 5e-9)
-        hessians = is_dense * n_classes * min(n_values, n_rows, 2048) ** 3 * 4e-10
-        return 2e-3 + passes + hessians + in_pairs * n_classes**2 * (5e-5 + hessians / 20)
+        return 2e-3 + passes + is_dense * n_classes * min(n_values, n_rows, 2048) ** 3 * 4e-10
 
     def work_per_row(self, machines: LinearMachines, n_values: int) -> int:
         return n_values * len(machines.intercepts)

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from manyway.engine.trees.machines import MOST_LEAVES, N_BINS, SOURCE, TARGET, TreeMachines
+from manyway.engine.trees.machines import TreeMachines
+from manyway.engine.trees.rules import MOST_LEAVES, N_BINS, SOURCE, TARGET
 from manyway.stored import require, require_array, within
 
 

@@ -3,27 +3,29 @@
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from scipy import sparse
 
 from manyway.engine.problem import Control, Fit, Problem
-from manyway.engine.trees.machines import MOST_LEAVES, MOST_SPARSE_COLUMNS, TreeMachines, mean_of
+from manyway.engine.trees.machines import MOST_SPARSE_COLUMNS, TreeMachines, mean_of
+from manyway.engine.trees.rules import MOST_LEAVES
 from manyway.matrix import Matrix
-from manyway.model.learners.family import Explorer, Family, ViewFitter, is_wide, rounded
+from manyway.model.learners.family import Explorer, Family, Prospect, ViewFitter, is_wide, rounded
 from manyway.model.learners.trees.check import check_trees
 from manyway.model.learners.trees.onnx import onnx_margins
-from manyway.spec import BoostedTrees
+from manyway.spec import BoostedTrees, Method
 from manyway.stored import Part
 from manyway.tables.encode.views import fit_raw_view
 
 if TYPE_CHECKING:
     from manyway.onnx_graph import Tensor
 
-QUICK_SECONDS = 0.6  # expected, for one fit on one core
+SCOUTING_RATE, LOW_RATE = 0.2, 0.05
+QUICK_SECONDS, MOST_SCOUTING_SECONDS = 1.2, 10.0  # expected, for one fit on one core
 MOST_POOLED = 5  # fold models in a final one; more add size and hardly any accuracy
+MOST_POOLED_VALUES = 3_000_000  # 12 MB
 
 
 class TreeFamily(Family):
@@ -34,7 +36,8 @@ class TreeFamily(Family):
         Part(
             "TreeMachines",
             TreeMachines,
-            "columns edges edge_starts rules rule_columns rule_starts leaf_values leaf_weights leaf_starts intercepts",
+            "columns edges edge_starts rules rule_columns rule_starts leaf_values leaf_weights leaf_starts "
+            "intercepts",
         ),
     )
 
@@ -73,47 +76,46 @@ class TreeFamily(Family):
         control: Control,
         is_same_view: bool,
     ) -> Fit:
-        """The mean of the folds' models, which beats any one fit. Failing that, a fit of their length."""
+        """The mean of the folds' models, which beats any one fit. A lone fold gets a fit on all rows too."""
         members = [cast(TreeMachines, fit.machines) for fit in fits]
-        objective, converged = (
-            float(np.mean([fit.objective for fit in fits])),
-            all(fit.converged for fit in fits),
-        )
-        if is_same_view and len(fits) > 1:
-            return Fit(mean_of(members[:MOST_POOLED]), objective, converged)
-        # With a quarter more rows, a little more can be learned.
-        rounds = max(1, round(1.1 * float(np.mean([member.n_trees for member in members]))))
-        return replace(
-            _fit(settings.but(rounds=rounds), codebook, problem, control),
-            objective=objective,
-            converged=converged,
-        )
+        if len(fits) == 1 or not is_same_view:
+            # With more rows, a little more can be learned.
+            rounds = max(1, round(1.1 * float(np.mean([member.n_trees for member in members]))))
+            whole = cast(TreeMachines, _fit(settings.but(rounds=rounds), codebook, problem, control).machines)
+            members = [whole, *members] if is_same_view else [whole]
+        # Any two folds have seen every row between them.
+        n_pooled = int(np.clip(MOST_POOLED_VALUES // (1 + members[0].leaf_values.size), 2, MOST_POOLED))
+        objective = float(np.mean([fit.objective for fit in fits]))
+        return Fit(mean_of(members[:n_pooled]), objective, all(fit.converged for fit in fits))
 
     def margins_are_log_odds(self, settings: Any) -> bool:
         return True
 
     def explore(self, explorer: Explorer) -> None:
-        """Not on words alone, where planes do better in a fraction of the time."""
-        features = explorer.features
+        """At a high rate, which is quick and still shows what trees can add.
+
+        Not on words alone, where planes do better in a fraction of the time.
+        """
+        features, problem = explorer.features, explorer.problem(self)
         has_plain_numbers = isinstance(features.numbers, np.ndarray) and features.numbers.size
-        if has_plain_numbers or features.categories or features.dates or not is_wide(explorer.problem(self)):
-            problem = explorer.problem(self)
-            method = BoostedTrees(learning_rate=0.2) if explorer.is_sample else self._within_budget(problem)
-            sized = method.but(leaves=usual_leaves(len(problem.labels), problem.n_classes))
-            explorer.attempt(
-                [sized], at_any_cost=self.expected_seconds(sized, problem, len(problem.labels)) < 10
-            )
+        if has_plain_numbers or features.categories or features.dates or not is_wide(problem):
+            method = _scout(problem, 1)
+            seconds = self.expected_seconds(method, problem, len(problem.labels))
+            explorer.attempt([method], at_any_cost=seconds < MOST_SCOUTING_SECONDS)
 
-    def scale_up(self, explorer: Explorer, method: Any, is_best: bool) -> None:
-        explorer.attempt([self._within_budget(explorer.problem(self))], at_any_cost=True)
+    def refine(self, explorer: Explorer) -> None:
+        """Larger trees, which suit tables whose columns act together."""
+        if explorer.is_near_best(_scout(explorer.problem(self), 1)):
+            explorer.attempt([_scout(explorer.problem(self), 3)])
 
-    def _within_budget(self, problem: Problem) -> BoostedTrees:
-        """The lowest rate that is quick. Halving it takes about 1% off the loss, and doubles the time."""
-        methods = [BoostedTrees(learning_rate=rate) for rate in (0.05, 0.1)]
-        seconds = (self.expected_seconds(method, problem, len(problem.labels)) for method in methods)
-        return next(
-            (method for method, own in zip(methods, seconds, strict=True) if own < QUICK_SECONDS), methods[-1]
+    def finalise(self, explorer: Explorer, method: Any, prospect: Prospect) -> list[Method]:
+        """At half the usual rate if that is quick, for 1% less loss in twice the time."""
+        quick = QUICK_SECONDS if prospect.is_best else QUICK_SECONDS / 4
+        rate = (
+            LOW_RATE if prospect.seconds * SCOUTING_RATE / LOW_RATE < quick else BoostedTrees().learning_rate
         )
+        leaves = min(round(method.leaves * math.sqrt(prospect.growth)), MOST_LEAVES)
+        return explorer.attempt([method.but(leaves=leaves, learning_rate=rate)], at_any_cost=True)
 
     def expected_seconds(
         self, method: Any, problem: Problem, n_rows: int, work_per_row: int | None = None
@@ -122,7 +124,7 @@ class TreeFamily(Family):
         n_classes, n_columns = problem.n_classes, min(problem.features.shape[1], MOST_SPARSE_COLUMNS)
         n_rounds = 30 / method.settings.learning_rate
         if work_per_row is not None:
-            n_rounds = (20 + work_per_row / (100 + n_classes)) * math.sqrt(n_rows / len(problem.labels))
+            n_rounds = (10 + work_per_row / (100 + n_classes)) * math.sqrt(n_rows / len(problem.labels))
         n_chosen = n_columns * usual_column_share(n_columns)
         return n_rounds * (n_rows * (15 + 2 * n_classes) + (min(n_rows, 60_000) + 2000) * 3 * n_chosen) * 1e-9
 
@@ -149,13 +151,18 @@ class TreeFamily(Family):
         return onnx_margins(machines, rows)
 
 
+def _scout(problem: Problem, size: int) -> BoostedTrees:
+    leaves = min(size * usual_leaves(len(problem.labels), problem.n_classes), MOST_LEAVES)
+    return BoostedTrees(learning_rate=SCOUTING_RATE, leaves=leaves)
+
+
 def usual_leaves(n_rows: int, n_classes: int) -> int:
-    """A leaf serves all classes, so more classes want more leaves. The factor was best on a range of tables."""
+    """A leaf serves all classes, so more classes want more leaves. The factor suited a range of tables."""
     return int(np.clip(0.09 * math.sqrt(n_rows * min(n_classes, 16)), 6, MOST_LEAVES))
 
 
 def usual_column_share(n_columns: int) -> float:
-    """Half, but at least four; and of many columns, a number that grows as their root, as in a random forest."""
+    """Half, but at least four; of many columns, a number that grows as their root, as in a random forest."""
     return rounded(min(1.0, max(4, min(n_columns / 2, 4 * math.sqrt(n_columns))) / n_columns))
 
 

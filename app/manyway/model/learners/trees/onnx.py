@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from manyway.engine.trees.machines import LOW, N_BINS, SOURCE, SPAN, TARGET, TreeMachines, starts_of
+from manyway.engine.trees.machines import TreeMachines, starts_of
+from manyway.engine.trees.rules import LOW, N_BINS, SOURCE, SPAN, TARGET
 
 if TYPE_CHECKING:
     from manyway.onnx_graph import Tensor
