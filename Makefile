@@ -28,7 +28,7 @@ openapi: .venv/installed
 	pathlib.Path('openapi/openapi.json').write_text(json.dumps(openapi_document(), indent=2) + '\n')"
 
 bench: .venv/installed-dev compile .venv-peers/installed
-	$(BIN)/python -m benchmarks --only '$(ONLY)' $(if $(CHART),--chart $(CHART))
+	$(BIN)/python -m benchmarks --only '$(ONLY)' $(if $(CHART),--chart $(CHART)) $(if $(BOOSTERS),--boosters $(BOOSTERS))
 
 # So that no training job waits for the compiler. With the code already on disk, this takes seconds.
 compile: .venv/installed
