@@ -62,7 +62,7 @@ def test_a_test_dataset_is_only_scored():
 
 def test_each_fold_fits_its_own_preprocessing():
     class Recorder(LocalExecutor):
-        def map(self, function, shared, tasks, progress):
+        def map(self, function, shared, tasks, progress, side_by_side=False):
             benches.append(shared)
             return super().map(function, shared, tasks, progress)
 

@@ -115,7 +115,9 @@ def test_missing_numbers_match_by_value_and_a_spelling_that_matches_nothing_is_n
 
 
 def test_a_tie_goes_to_the_first_of_the_most_probable_classes(server):
-    model = server.train(dataset=server.upload((CASES / "exact-tie.csv").read_bytes()), target="y")
+    model = server.train(
+        dataset=server.upload((CASES / "exact-tie.csv").read_bytes()), target="y", strategy="softmax"
+    )
     request = {"model": model, "rows": [{"c": "green"}], "top_k": 2, "coverage": 0.5, "explain": 1}
     reply = server.client.post("/predict", json=request).json()
     assert reply["top_probabilities"] == [[0.5, 0.5]]

@@ -171,3 +171,13 @@ def test_a_large_matrix_gets_the_answers_of_its_rows_and_keeps_its_shape(server)
         assert post_rows(server, rows + tail, model=model).status_code == 422
     for options in ({"top_k": 0}, {"top_k": {}}, {"colour": 1}, {"coverage": 0.9}, {"dataset": "ds_1"}):
         assert post_rows(server, rows, model=model, **options).status_code == 422
+
+
+def test_a_blend_is_served_with_its_members(server, penguins):
+    blend = {"type": "blend", "members": ["boosted_trees", "softmax"], "weights": [1, 2]}
+    model = server.train(dataset=penguins, target="species", strategy=blend)
+    parameters = server.client.get(f"/models/{model}/parameters").json()
+    trees, linear = parameters["members"]
+    assert (trees["trees"] > 0, len(linear["weights"]), parameters["member_weights"]) == (True, 3, [1, 2])
+    reply = server.client.post("/predict", json={"model": model, "dataset": penguins, "explain": 2}).json()
+    assert reply["explanations"][0]["method"] == "tree_shap+exact"

@@ -58,3 +58,8 @@ def test_a_useful_column_is_kept_as_its_type(name, cells, kind):
 def test_a_table_with_nothing_left_is_refused_with_the_reasons():
     with pytest.raises(InvalidInput, match="'rate': it is constant"):
         schema_of("rate", [1] * 60, ignore=["size"])
+
+
+def test_long_phrases_picked_from_a_list_are_a_category():
+    cells = [f"driver was seated in the row number {'x' * (row % 30)}" for row in range(1800)]
+    assert schema_of("seat", cells).inputs[0].type == "category"

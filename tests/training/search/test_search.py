@@ -4,7 +4,8 @@ from sklearn.datasets import make_circles
 from sklearn.metrics import accuracy_score, balanced_accuracy_score, f1_score
 
 from manyway.errors import InvalidInput
-from manyway.training.search import run
+from manyway.model.learners.kernel.family import KernelFamily
+from manyway.training.search import auto
 from manyway.training.search.merit import row_merits, standard_error
 from manyway.training.validation.held_out import HeldOut
 from tests.training.jobs import blobs, check, fit, inputs_of, predict, table_of
@@ -95,13 +96,18 @@ def test_out_of_time_a_search_gives_the_best_so_far(strategy):
 
 @pytest.mark.parametrize("affordable", [True, False])
 def test_many_rows_are_explored_on_a_sample_and_get_a_kernel_if_it_is_affordable(monkeypatch, affordable):
-    for name, value in {"MOST_ROWS_TO_EXPLORE": 300, "SAMPLE_FITTED": 200, "SAMPLE_HELD_OUT": 100}.items():
-        monkeypatch.setattr(run, name, value)
-    monkeypatch.setattr(run, "MOST_KERNEL_WORK", 1e12 if affordable else 1)
-    report = fit(table_of(*RINGS), strategy="auto", validation="holdout").report
-    assert {entry.rows for entry in report.leaderboard} == {120, 100}
-    assert (report.accuracy > 0.95) == affordable
-    assert ("kernel_svm" in " ".join(report.warnings)) != affordable
+    monkeypatch.setattr(auto, "SAMPLE_ROWS", 200)
+    if not affordable:
+        usual = KernelFamily.expected_seconds
+        monkeypatch.setattr(
+            KernelFamily, "expected_seconds", lambda *given: usual(*given) + 1e3 * (given[3] > 200)
+        )
+    points = np.random.default_rng(0).normal(size=(2000, 6))
+    table = table_of(points, (np.square(points).sum(axis=1) > 5.3).astype(int))
+    model = fit(table, strategy="auto", validation="holdout")
+    assert {entry.rows for entry in model.report.leaderboard} == {400, 200}
+    assert ("kernel_svm" in model.spec.strategy.model_dump_json()) == affordable
+    assert ("kernel_svm" in " ".join(model.report.warnings)) != affordable
 
 
 @pytest.mark.parametrize(

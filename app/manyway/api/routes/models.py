@@ -7,7 +7,7 @@ from fastapi.concurrency import run_in_threadpool
 
 from manyway.api.docs import examples
 from manyway.api.docs.content import json_content, request_body
-from manyway.api.http.bodies import json_response, parse, read_json_body
+from manyway.api.http.bodies import parse, read_json_body
 from manyway.api.http.parameters import Cursor, Limit, TheService
 from manyway.model.model import Parameters
 from manyway.model.report import Report
@@ -74,4 +74,4 @@ async def evaluate_model(id: Reference, request: Request, service: TheService) -
 @router.get("/{id}/parameters", response_model=Parameters)
 def get_parameters(id: Reference, service: TheService) -> Response:
     """Weights and intercepts over the preprocessed features."""
-    return json_response(dict(service.models.parameters(id)))
+    return Response(service.models.parameters(id).model_dump_json(), media_type="application/json")

@@ -56,16 +56,17 @@ class BlendScorer(Scorer):
         return {name: " ".join(dict.fromkeys(each[name] for each in by_member)) for name in by_member[0]}
 
     def parameters(self, classes: list[Label]) -> Parameters:
+        members = [member.parameters(classes) for member in self.members]
         return Parameters.model_construct(
             classes=classes,
             weights=None,
             support_vectors=None,
-            features=[],
+            features=list(dict.fromkeys(name for member in members for name in member.features)),
             codebook=[],
             intercepts=[],
             offsets=[],
             scales=[],
-            members=[member.parameters(classes) for member in self.members],
+            members=members,
             member_weights=self.weights.tolist(),
         )
 

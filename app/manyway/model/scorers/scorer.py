@@ -34,7 +34,9 @@ class Parameters(BaseModel):
     compressed: list[Compression] = Field(
         default_factory=list, description="The skewed features; `feature` is a position in `features`."
     )
-    members: "list[Parameters] | None" = Field(None, description="Of a blend, whose own lists are empty.")
+    members: "list[Parameters] | None" = Field(
+        None, description="Of a blend, which has no machines of its own."
+    )
     member_weights: list[float] | None = Field(None, description="Of a blend.")
 
 

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from manyway.onnx_graph import Tensor
 
 SCOUTING_RATE, LOW_RATE = 0.2, 0.05
-QUICK_SECONDS, MOST_SCOUTING_SECONDS = 1.2, 10.0  # expected, for one fit on one core
+QUICK_SECONDS, MOST_SCOUTING_SECONDS = 1.2, 5.0  # expected, for one fit on one core
 MOST_POOLED = 5  # fold models in a final one; more add size and hardly any accuracy
 MOST_POOLED_VALUES = 3_000_000  # 12 MB
 
@@ -122,7 +122,8 @@ class TreeFamily(Family):
     ) -> float:
         """A round passes over the rows' classes, and fills histograms of some columns."""
         n_classes, n_columns = problem.n_classes, min(problem.features.shape[1], MOST_SPARSE_COLUMNS)
-        n_rounds = 30 / method.settings.learning_rate
+        # Beyond ten classes, a tree serves only some of them well.
+        n_rounds = 30 / method.settings.learning_rate * max(1, n_classes / 10)
         if work_per_row is not None:
             n_rounds = (10 + work_per_row / (100 + n_classes)) * math.sqrt(n_rows / len(problem.labels))
         n_chosen = n_columns * usual_column_share(n_columns)
