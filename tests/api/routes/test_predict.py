@@ -173,7 +173,8 @@ def test_a_large_matrix_gets_the_answers_of_its_rows_and_keeps_its_shape(server)
         assert post_rows(server, rows, model=model, **options).status_code == 422
 
 
-def test_a_blend_is_served_with_its_members(server, penguins):
+def test_a_blend_is_served_with_its_members(server, penguins_csv):
+    penguins = server.upload(penguins_csv)
     blend = {"type": "blend", "members": ["boosted_trees", "softmax"], "weights": [1, 2]}
     model = server.train(dataset=penguins, target="species", strategy=blend)
     parameters = server.client.get(f"/models/{model}/parameters").json()
