@@ -82,11 +82,23 @@ class Graph:
             _fill(self._graph.node[-1].attribute.add(name=key), array)
         return Tensor(self, outputs[0])
 
+    def look_up(self, texts: "Tensor", numbers: dict[str, int], default: int) -> "Tensor":
+        keys, values = list(numbers), list(numbers.values())
+        return texts.apply(
+            "LabelEncoder",
+            domain="ai.onnx.ml",
+            keys_strings=keys,
+            values_int64s=values,
+            default_int64=default,
+        )
+
     def join(self, blocks: Sequence["Tensor"], axis: int = 1) -> "Tensor":
         return blocks[0] if len(blocks) == 1 else self.node("Concat", *blocks, axis=axis)
 
     def serialize(self, **metadata: Any) -> bytes:
-        self._graph.input.extend(self._inputs[name] for name in self._columns)
+        self._graph.input.extend(
+            self._inputs[name] for name in dict.fromkeys([*self._columns, *self._inputs])
+        )
         helper.set_model_props(self._model, {key: json.dumps(value) for key, value in metadata.items()})
         return self._model.SerializeToString()
 

@@ -52,6 +52,7 @@ def _reasons(parts: list[Attribution], cells: Features, row: int) -> list[Reason
         own = slice(*shares.indptr[row : row + 2])
         for reason in part.preprocessor.reasons(cells, shares.indices[own], shares.data[own]):
             if earlier := merged.get(key := (reason.column, reason.word)):
-                reason = replace(reason, contribution=earlier.contribution + reason.contribution)
+                value = reason.value if earlier.value is None else earlier.value
+                reason = replace(reason, value=value, contribution=earlier.contribution + reason.contribution)
             merged[key] = reason
     return sorted(merged.values(), key=lambda reason: -abs(reason.contribution))

@@ -14,7 +14,7 @@ from manyway.storage.database import Record
 from manyway.storage.datasets import DatasetRecords, dataset_not_found
 from manyway.storage.store import Store
 from manyway.tables.read import read_batches, read_table
-from manyway.tables.schema.profile import describe
+from manyway.tables.schema.overview import describe
 from manyway.tables.schema.schema import Schema
 from manyway.tables.store import load_table, save_table
 from manyway.tables.table import Table

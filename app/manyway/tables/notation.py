@@ -17,12 +17,13 @@ NO_NUMBER = MISSING | {"none", "-", "--", "–", "—", ".", "#div/0!", "#value!
 BOOLEANS = {"true": 1.0, "false": 0.0}
 
 _PLAIN_DECIMAL = re.compile(r"-?(0|[1-9][0-9]*)[.,][0-9]+")
+_INDIAN_GROUPS = "[1-9][0-9]?(,[0-9]{2})+,[0-9]{3}"
 _NUMBER_BY_DECIMAL_MARK = {
     mark: re.compile(
-        rf"[+-]?(([0-9]+|[1-9][0-9]{{0,2}}([{other} '’][0-9]{{3}})+)([{mark}][0-9]*)?|[{mark}][0-9]+)"
+        rf"[+-]?(([0-9]+|[1-9][0-9]{{0,2}}([{other} '’][0-9]{{3}})+|{lakhs})([{mark}][0-9]*)?|[{mark}][0-9]+)"
         r"(e[+-]?[0-9]+)?"
     )
-    for mark, other in (".,", ",.")
+    for mark, other, lakhs in ((".", ",", _INDIAN_GROUPS), (",", ".", "(?!)"))
 }
 
 
@@ -42,9 +43,13 @@ class Notation:
         if text in self.no_number:
             return math.nan
         readings = number_readings(text)
+        return self.settle(readings) if readings else BOOLEANS.get(text, math.inf)
+
+    def settle(self, readings: dict[str, float]) -> float:
+        """One of a cell's `number_readings`, or infinity if they differ and the decimal mark is not known."""
         if len(set(readings.values())) > 1:
             return readings[self.decimal] if self.decimal else math.inf
-        return next(iter(readings.values()), BOOLEANS.get(text, math.inf))
+        return next(iter(readings.values()))
 
     def category(self, value: Any) -> str:
         """One spelling for each category, so that 1, 1.0 and "1" agree. Empty for a missing cell."""

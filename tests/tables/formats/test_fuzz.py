@@ -14,7 +14,7 @@ from manyway.errors import InvalidInput, ManywayError
 from manyway.tables.read import READERS
 from manyway.tables.rows import table_from_rows
 from manyway.tables.schema.labels import read_labels
-from manyway.tables.schema.profile import describe
+from manyway.tables.schema.overview import describe
 from tests.tables.files import fitted, read, schema_of
 
 NUMBERS, LABELS = np.arange(36.0).reshape(12, 3) ** 1.5, np.arange(12) % 2

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pytest
 from pyarrow import feather, parquet
 
-from manyway.tables.schema.profile import describe
+from manyway.tables.schema.overview import describe
 from manyway.tables.store import load_table, save_table
 from tests.tables.files import read, schema_of
 

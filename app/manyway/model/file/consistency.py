@@ -81,7 +81,8 @@ def _check_schema(schema: Schema) -> None:
     require(used and sorted(read) == sorted(used), "the columns")
     require(_distinct(column.name for column in schema.inputs), "the column names")
     require(all(0 < column.width < 2**31 for column in schema.inputs), "the column widths")
-    require(schema.notation.decimal in (".", ",", None), "the decimal mark")
+    marks = {schema.notation.decimal, *(column.decimal for column in schema.written_numbers)}
+    require(marks <= {".", ",", None}, "the decimal mark")
     for tokenizer in (column.tokenizer for column in schema.texts):
         require(len(tokenizer.piece_sizes) <= 16 and min(tokenizer.piece_sizes) > 0, "the tokenizer")
     require(is_matrix == sorted(is_matrix, reverse=True), "the order of the columns")

@@ -13,8 +13,9 @@ from manyway.spec import TrainSpec
 from manyway.stored import Part
 from manyway.tables.encode import views
 from manyway.tables.notation import Notation
-from manyway.tables.schema.columns import CategoryColumn, MatrixColumn, NumberColumn, TextColumn
+from manyway.tables.schema.columns import CategoryColumn, MatrixColumn, TextColumn
 from manyway.tables.schema.dates import DateColumn
+from manyway.tables.schema.numbers import NumberColumn
 from manyway.tables.schema.schema import InputColumn, Schema
 from manyway.tables.schema.words import Tokenizer
 
@@ -28,7 +29,7 @@ PARTS = (
     Part("Schema", Schema, "table_names inputs numbers categories dates texts notation"),
     Part("Notation", Notation, "decimal declared_missing missing no_number first_short_year"),
     Part("InputColumn", InputColumn, "name type width left_out"),
-    Part("NumberColumn", NumberColumn, "name"),
+    Part("NumberColumn", NumberColumn, "name units decimal words odd_values"),
     Part("MatrixColumn", MatrixColumn, "name width"),
     Part("CategoryColumn", CategoryColumn, "name levels"),
     Part("DateColumn", DateColumn, "name order"),

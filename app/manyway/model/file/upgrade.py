@@ -33,6 +33,9 @@ def _store_reading_rules(schema: Record) -> None:
         no_number=(*missing, *no_number),
         first_short_year=1969,
     )
+    for column in schema["numbers"]:
+        if column.kind == "NumberColumn":
+            column.update(units=(), decimal=None, words=(), odd_values=())
     for column in schema["texts"]:
         column["tokenizer"] = Record(
             "Tokenizer",

@@ -19,6 +19,7 @@ from manyway.tables.encode.moments import Moments, column_moments
 from manyway.tables.encode.scaling import Scaler, fit_scaler
 from manyway.tables.schema.columns import MatrixColumn
 from manyway.tables.schema.features import Features
+from manyway.tables.schema.numbers import ODD_VALUE_TOLERANCE, NumberColumn
 from manyway.tables.schema.schema import Schema
 
 if TYPE_CHECKING:
@@ -50,7 +51,7 @@ class NumberEncoder(Encoder):
             [
                 graph.input(column.name, np.float64, column.width)
                 if isinstance(column, MatrixColumn)
-                else graph.input(column.name, np.float64).unsqueeze()
+                else _onnx_number(graph, column).unsqueeze()
                 for column in schema.numbers
             ]
         )
@@ -162,6 +163,17 @@ class ScaledNumbers(NumberEncoder):
         if len(self.indicated):
             blocks.append(numbers.take(self.indicated, axis=1).apply("IsNaN").cast())
         return graph.join(blocks)
+
+
+def _onnx_number(graph: "Graph", column: NumberColumn) -> "Tensor":
+    numbers = graph.input(column.name, np.float64)
+    for value in column.odd_values:
+        numbers = onnx_is_value(numbers, value).where(np.nan, numbers)
+    return numbers
+
+
+def onnx_is_value(numbers: "Tensor", value: float) -> "Tensor":
+    return (numbers - value).apply("Abs").apply("LessOrEqual", ODD_VALUE_TOLERANCE * abs(value))
 
 
 def fit_scaled_numbers(features: Features, scale: Scale, weights: np.ndarray) -> ScaledNumbers:

@@ -11,10 +11,12 @@ from scipy import sparse
 
 from manyway.stored import require, require_array, within
 from manyway.tables.encode.encoder import Encoder
-from manyway.tables.notation import BOOLEANS
+from manyway.tables.encode.numbers import onnx_is_value
+from manyway.tables.notation import BOOLEANS, cell_text
 from manyway.tables.schema.columns import UNSEEN, CategoryColumn
 from manyway.tables.schema.declared_missing import blank_values
 from manyway.tables.schema.features import Features
+from manyway.tables.schema.numbers import ORDINARY, NumberColumn
 from manyway.tables.schema.schema import Schema
 
 if TYPE_CHECKING:
@@ -42,16 +44,20 @@ class CategoryEncoder(Encoder):
         for column, code in zip(features.categories, features.codes[0].tolist(), strict=True):
             unseen = features.unseen.get(column.name, ())
             level = column.levels[code] if code >= 0 else unseen[0] if len(unseen) == 1 else None
-            cells.append(level or None)
+            cells.append(None if level == ORDINARY else level or None)
         return cells
 
     def check(self, schema: Schema) -> None:
-        require(self.columns == tuple(column.name for column in schema.categories), "the encoders")
+        require(self.columns == tuple(column.name for column in schema.coded), "the encoders")
 
     def _onnx_slots(
         self, graph: "Graph", schema: Schema, column: CategoryColumn, slots: np.ndarray
     ) -> "Tensor":
         """(n_rows, 1): slots[code + 1]. ONNX cannot tidy a string, so usual other spellings are listed."""
+        if beside := next((each for each in schema.written_numbers if each.name == column.name), None):
+            return _onnx_slots_beside(
+                graph, beside, dict(zip(column.levels, slots[1:].tolist(), strict=True)), int(slots[0])
+            )
         notation = schema.json_notation
         as_floats = (f"{level}.0" for level in column.levels if level.lstrip("-").isdecimal())
         in_any_case = (
@@ -63,14 +69,26 @@ class CategoryEncoder(Encoder):
         spellings = sorted({*column.levels, *as_floats, *in_any_case, *notation.declared_missing})
         codes, _ = column.read_values(blank_values(spellings, notation), notation)
         known = {text: code for text, code in zip(spellings, codes, strict=True) if code != UNSEEN}
-        found = graph.input(column.name, object).apply(
-            "LabelEncoder",
-            domain="ai.onnx.ml",
-            keys_strings=list(known),
-            values_int64s=[int(slots[code + 1]) for code in known.values()],
-            default_int64=int(slots[0]),
+        slot_of = {text: int(slots[code + 1]) for text, code in known.items()}
+        return graph.look_up(graph.input(column.name, object), slot_of, int(slots[0])).unsqueeze()
+
+
+def _onnx_slots_beside(
+    graph: "Graph", column: NumberColumn, slot_of: dict[str, int], unseen: int
+) -> "Tensor":
+    """An odd value shows in the number itself. A word or a unit needs an input of its own, as text."""
+    numbers, ordinary = graph.input(column.name, np.float64), np.array(slot_of[ORDINARY], np.int64)
+    found: Any = ordinary
+    if column.words or column.mixed_units:
+        spellings = {
+            case(level): slot for level, slot in slot_of.items() for case in (str.upper, str.capitalize, str)
+        }
+        found = graph.look_up(
+            graph.input(f"{column.name}:word", object), spellings | {"": slot_of[ORDINARY]}, unseen
         )
-        return found.unsqueeze()
+    for value in column.odd_values:
+        found = onnx_is_value(numbers, value).where(np.array(slot_of[cell_text(value)], np.int64), found)
+    return found.unsqueeze()
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +130,7 @@ class OneHots(CategoryEncoder):
 
     def check(self, schema: Schema) -> None:
         super().check(schema)
-        for one_hot, column in zip(self.one_hots, schema.categories, strict=True):
+        for one_hot, column in zip(self.one_hots, schema.coded, strict=True):
             require_array(one_hot.slots, (len(column.levels) + 1,), "the categories", "i")
             require_array(one_hot.means, (len(one_hot.names),), "the categories")
             require(within(one_hot.slots, -1, len(one_hot.names) - 1), "the categories")
@@ -122,7 +140,7 @@ class OneHots(CategoryEncoder):
             self._onnx_slots(graph, schema, column, one_hot.slots).apply(
                 "Equal", np.arange(len(one_hot.names))
             )
-            for column, one_hot in zip(schema.categories, self.one_hots, strict=True)
+            for column, one_hot in zip(schema.coded, self.one_hots, strict=True)
         ]
         return graph.join(blocks).cast()
 

@@ -1,5 +1,6 @@
 """The features of several encoders, side by side in one matrix."""
 
+from collections import ChainMap
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, pairwise
@@ -46,7 +47,8 @@ class Preprocessor:
         return [name for encoder in self.encoders for name in encoder.feature_names()]
 
     def treatments(self, schema: Schema) -> dict[str, str]:
-        return {name: text for encoder in self.encoders for name, text in encoder.treatments(schema).items()}
+        """For a number column with levels beside it, that of its numbers."""
+        return dict(ChainMap(*(encoder.treatments(schema) for encoder in self.encoders)))
 
     @cached_property
     def offsets(self) -> np.ndarray:
@@ -95,7 +97,7 @@ class Preprocessor:
             encoder.check(schema)
             require(self.is_sparse or not encoder.needs_sparse, "the encoders")
         n_columns = sum(column.width for column in schema.inputs if not column.left_out)
-        require(len(self.columns) == n_columns, "the encoders")
+        require(len(self.columns) == n_columns + len(schema.coded) - len(schema.categories), "the encoders")
 
     def to_onnx(self, graph: "Graph", schema: Schema) -> "Tensor":
         blocks = [encoder.to_onnx(graph, schema) for encoder in self.encoders]

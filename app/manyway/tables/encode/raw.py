@@ -109,11 +109,11 @@ class LevelNumbers(CategoryEncoder):
     def check(self, schema: Schema) -> None:
         super().check(schema)
         require(len(self.slots) == len(self.names), "the categories")
-        for slots, column in zip(self.slots, schema.categories, strict=True):
+        for slots, column in zip(self.slots, schema.coded, strict=True):
             require_array(slots, (len(column.levels) + 1,), "the categories", "i")
 
     def to_onnx(self, graph: "Graph", schema: Schema) -> "Tensor":
-        columns = zip(schema.categories, self.slots, strict=True)
+        columns = zip(schema.coded, self.slots, strict=True)
         numbers = graph.join(
             [self._onnx_slots(graph, schema, column, slots) for column, slots in columns]
         ).cast()

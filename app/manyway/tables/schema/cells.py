@@ -19,9 +19,9 @@ _USUAL = Notation()
 TRIAL_CAST_ROWS = 200
 
 
-def not_a_number(value: Any, column: str, row: int) -> InvalidInput:
+def not_a_number(value: Any, column: str, row: int, readings: dict[str, float] | None = None) -> InvalidInput:
     place = f"Row {row + 1} of column {column!r} holds {listed([cell_text(value)])}"
-    if len(set(number_readings(cell_text(value)).values())) > 1:
+    if len(set((readings or number_readings(cell_text(value))).values())) > 1:
         return InvalidInput(
             "ambiguous_number", f"{place}, which can be read two ways; set the `decimal` option to . or ,"
         )

@@ -21,18 +21,6 @@ UNSEEN = -1  # the code of a category that did not occur in training
 
 
 @dataclass(frozen=True)
-class NumberColumn:
-    name: str
-
-    @property
-    def width(self) -> int:
-        return 1
-
-    def feature_names(self) -> list[str]:
-        return [self.name]
-
-
-@dataclass(frozen=True)
 class MatrixColumn:
     name: str
     width: int

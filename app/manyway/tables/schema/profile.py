@@ -3,23 +3,23 @@
 import math
 import re
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from manyway.replies import ColumnProfile, TableProfile
+from manyway.replies import ColumnProfile
 from manyway.spec import ColumnType
 from manyway.tables.notation import LARGEST_EXACT_INTEGER, MISSING, NO_NUMBER, number_readings
 from manyway.tables.schema.cells import plain_numbers
 from manyway.tables.schema.dates import is_date, is_date_type
+from manyway.tables.schema.numbers import odd_values
+from manyway.tables.schema.quantities import is_currency, read_amount, read_seconds
 from manyway.tables.schema.words import USUAL_TOKENIZER
 from manyway.tables.table import Table, is_matrix
 
-PREVIEW_ROWS = 5
-PREVIEW_WIDTH = 8
 # The thresholds below are rules of thumb; `preprocess.types` overrides a wrong guess.
 SAMPLE_SIZE = 300  # distinct values that are parsed in Python to guess a type
 FEW_VALUES = 20  # up to this many distinct values suggest a fixed set of categories
@@ -27,51 +27,70 @@ ROWS_WORTH_THREADS = 5_000  # on fewer, starting threads is unlikely to pay
 SAMPLE_CHARACTERS = 200  # of a cell, which is enough to tell a sentence from a name
 SCALE_POINTS = 10  # up to this many distinct numbers may be a rating scale, such as 1, 2, 3+
 NEARLY_ALL = 0.98  # the share of numbers at which words in such a scale are taken for mistakes
-# With this share of numbers, the other cells are taken for mistakes, and named when the column is read.
+# With this share of numbers, any other cells are words beside them. A few words may be more common.
 MOSTLY = 0.8
 
+MOST_WORDS, MOST_UNITS = 8, 3
 _WELL_WORN = 1 / 50  # phrases that each recur so often are picked from a list, however long they are
 _DIGIT = re.compile(r"\d")
 _VERSION = re.compile(r"\d\.\d\d?\.\d\d|\d\d\.\d\.\d\d")  # 1.2.10 is no date
-# Numbers with a currency, unit or accounting sign, which are not parsed: $5, 5 %, 5 kg, (5) and 5-.
-_FORMATTED_NUMBER = re.compile(r"-?[$€£¥] ?-?[\d.,]+|-?[\d.,]+( ?[$€£¥%]| [^\W\d]{1,3}|-)|\([\d.,]+\)")
 
 
-def describe(table: Table) -> TableProfile:
-    return TableProfile(
-        rows=table.n_rows,
-        columns=profile_columns(table, table.names),
-        preview=_preview(table.slice(0, PREVIEW_ROWS)),
-        warnings=list(table.warnings),
-    )
+class Survey(NamedTuple):
+    profile: ColumnProfile
+    # Of a column of plain finite numbers, its odd values. None for any other column.
+    odd_values: tuple[float, ...] | None = None
 
 
-def profile_columns(table: Table, names: list[str]) -> list[ColumnProfile]:
+def survey_columns(table: Table, names: list[str]) -> list[Survey]:
     if table.n_rows < ROWS_WORTH_THREADS:
-        return [_profile(table, name) for name in names]
+        return [_survey(table, name) for name in names]
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        return list(pool.map(lambda name: _profile(table, name), names))
+        return list(pool.map(lambda name: _survey(table, name), names))
 
 
-def _profile(table: Table, name: str) -> ColumnProfile:
+def _survey(table: Table, name: str) -> Survey:
     column: Any = table.columns[name]
     if is_matrix(column):
         values = column.data if sparse.issparse(column) else column
         missing = np.count_nonzero(np.isnan(values)) if values.dtype.kind == "f" else 0
-        return ColumnProfile(name=name, type="matrix", missing=missing, distinct=None, width=column.shape[1])
+        return Survey(
+            ColumnProfile(name=name, type="matrix", missing=missing, distinct=None, width=column.shape[1])
+        )
     if is_date_type(column.type):
         distinct = pc.count_distinct(column).as_py()
-        return ColumnProfile(name=name, type="date", missing=column.null_count, distinct=distinct)
+        return Survey(ColumnProfile(name=name, type="date", missing=column.null_count, distinct=distinct))
     by_values = pa.types.is_boolean(column.type) or name in table.categories
     numbers = None if by_values else plain_numbers(column, table.notation)
     if numbers is None:
-        return _profile_text(table, name)
+        return Survey(_profile_text(table, name))
     ordered = np.sort(numbers)
     present = ordered[: np.searchsorted(ordered, np.nan)]
-    distinct = np.count_nonzero(present[1:] != present[:-1]) + 1 if len(present) else 0
+    starts = np.flatnonzero(present[1:] != present[:-1]) + 1
+    distinct = len(starts) + 1 if len(present) else 0
     if distinct and present[-1] >= LARGEST_EXACT_INTEGER:
         distinct = pc.count_distinct(column.filter(~np.isnan(numbers))).as_py()
-    return ColumnProfile(name=name, type="number", missing=len(numbers) - len(present), distinct=distinct)
+    kind: ColumnType = "category" if _is_padded_code(column, numbers, present) else "number"
+    profile = ColumnProfile(name=name, type=kind, missing=len(numbers) - len(present), distinct=distinct)
+    if not distinct or np.isinf(present[[0, -1]]).any():
+        return Survey(profile, None if distinct else ())
+    # The ends are all that odd values are judged by.
+    ends = starts if len(starts) < 40 else np.concatenate([starts[:20], starts[-20:]])
+    return Survey(profile, odd_values(np.append(present[0], present[ends])))
+
+
+def _is_padded_code(column: pa.ChunkedArray, numbers: np.ndarray, ordered: np.ndarray) -> bool:
+    """Whether it holds whole numbers, some with leading zeros, as postal codes do. Those are the lowest."""
+    if not pa.types.is_string(column.type) or not len(ordered) or ordered[0] < 0:
+        return False
+    lowest = ordered[np.searchsorted(ordered, 0, side="right") :][:1]
+    if (
+        not len(lowest)
+        or lowest[0] % 1
+        or not column[int((numbers == lowest).argmax())].as_py().startswith("0")
+    ):
+        return False
+    return not (ordered % 1).any()
 
 
 def _profile_text(table: Table, name: str) -> ColumnProfile:
@@ -80,7 +99,7 @@ def _profile_text(table: Table, name: str) -> ColumnProfile:
     values = values.cast(pa.string())
     lowered = pc.utf8_lower(pc.utf8_trim_whitespace(values)).fill_null("")
     filled = pc.invert(pc.is_in(lowered, pa.array(NO_NUMBER)))
-    kind = _suggest_type(lowered.filter(filled), counts.filter(filled).to_numpy())
+    kind = _suggest_type(values.filter(filled), counts.filter(filled).to_numpy())
     if kind == "number" and name in table.categories and not _are_measurements(values, table):
         kind = "category"
     if kind != "number":
@@ -103,18 +122,33 @@ def _suggest_type(values: pa.Array, counts: np.ndarray) -> ColumnType:
     """Guess the type from a sample of the distinct values. `counts` is (n_values,): the rows of each."""
     if len(values) == 0:
         return "category"
+    values = pc.utf8_trim_whitespace(values)
     chosen = np.arange(0, len(values), math.ceil(len(values) / SAMPLE_SIZE))
     sample, shares = values.take(chosen).to_pylist(), counts[chosen] / counts[chosen].sum()
-    many = len(values) > FEW_VALUES
     numeric = np.array([bool(number_readings(text)) for text in sample])
-    formatted = np.array([bool(_FORMATTED_NUMBER.fullmatch(text)) for text in sample])
     if numeric.all() or _numbers_with_mistakes(numeric, counts[chosen]):
-        return "number"
-    if many and shares @ (numeric | formatted) >= MOSTLY:
         return "number"
     if shares @ [is_date(text) and not _VERSION.fullmatch(text) for text in sample] >= MOSTLY:
         return "date"
+    if _are_quantities(sample, shares, len(values)):
+        return "number"
     return "text" if _is_free_text(sample, shares, len(values), counts.sum()) else "category"
+
+
+def _are_quantities(sample: list[str], shares: np.ndarray, distinct: int) -> bool:
+    """Whether the cells are amounts or times, perhaps beside some words. 12a, 14b, 15c and so on are codes."""
+    amounts = [read_amount(text) for text in sample]
+    is_time = np.array([read_seconds(text) is not None for text in sample])
+    is_quantity = is_time | [amount is not None for amount in amounts]
+    units = {amount.unit for amount, timed in zip(amounts, is_time, strict=True) if amount and not timed}
+    is_money = [unit == "%" or is_currency(unit) for unit in units - {""}]
+    if is_money and all(is_money) and is_quantity.all():
+        return True
+    if is_quantity.sum() <= SCALE_POINTS or is_money.count(False) > MOST_UNITS:
+        return False
+    return shares @ is_quantity >= MOSTLY or np.mean(~is_quantity) * distinct <= min(
+        MOST_WORDS, is_quantity.sum() / 2
+    )
 
 
 def _is_free_text(sample: list[str], shares: np.ndarray, distinct: int, rows: int) -> bool:
@@ -141,20 +175,3 @@ def _numbers_with_mistakes(numeric: np.ndarray, counts: np.ndarray) -> bool:
     if words == 1:
         return numbers >= 2
     return numbers / counts.sum() >= (MOSTLY if numeric.sum() > SCALE_POINTS else NEARLY_ALL)
-
-
-def _preview(head: Table) -> list[dict[str, Any]]:
-    columns = [_preview_cells(column) for column in head.columns.values()]
-    return [dict(zip(head.names, row, strict=True)) for row in zip(*columns, strict=True)]
-
-
-def _preview_cells(column: Any) -> list[Any]:
-    if not is_matrix(column):
-        return [_strict_json(value) for value in column.to_pylist()]
-    corner = column[:, :PREVIEW_WIDTH]
-    rows = (corner.toarray() if sparse.issparse(corner) else corner).tolist()
-    return [[_strict_json(value) for value in row] for row in rows]
-
-
-def _strict_json(value: Any) -> Any:
-    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from scipy import sparse
 
 from manyway.replies import ColumnUse
@@ -15,7 +16,6 @@ from manyway.tables.schema import alignment
 from manyway.tables.schema.columns import (
     CategoryColumn,
     MatrixColumn,
-    NumberColumn,
     TextColumn,
     read_number_rows,
     refuse_infinity,
@@ -23,9 +23,11 @@ from manyway.tables.schema.columns import (
 from manyway.tables.schema.dates import DateColumn
 from manyway.tables.schema.declared_missing import blank_matrix, blank_table, blank_values
 from manyway.tables.schema.features import Features
+from manyway.tables.schema.numbers import NumberColumn
 from manyway.tables.table import Column, Table, is_matrix, listed
 
 IGNORED = "it is in `preprocess.ignore`"
+_MOST_NAMED = 20  # columns, in warnings
 
 
 @dataclass(frozen=True)
@@ -55,11 +57,23 @@ class Schema:
         return [
             f"{'Column' if len(names) == 1 else 'Each of'} {listed(names, 10)} is left out: {reason}."
             for reason, names in names_by_reason.items()
-        ]
+        ] + [warning for column in self.written_numbers[:_MOST_NAMED] for warning in column.warnings]
+
+    @cached_property
+    def written_numbers(self) -> list[NumberColumn]:
+        """The number columns that hold more than plain numbers."""
+        return [column for column in self.numbers if isinstance(column, NumberColumn) and not column.is_plain]
+
+    @cached_property
+    def coded(self) -> tuple[CategoryColumn, ...]:
+        """The categories, and then those that stand beside numbers."""
+        return (*self.categories, *(column.levels for column in self.written_numbers if column.levels))
 
     def describe(self, treatments: Mapping[str, str]) -> list[ColumnUse]:
         """`treatments` tells, for each column in use, which features it became."""
         treatments = dict(treatments)
+        for number in self.written_numbers:
+            treatments[number.name] = f"{treatments[number.name]} {number.treatment}".strip()
         for date in self.dates:
             treatments[date.name] += f" The order is {date.order}." if date.order else ""
         return [
@@ -96,12 +110,15 @@ class Schema:
         if len(matrices) == 1 and not alignment.match_names(self._used, table.columns, self.table_names):
             return self._read_matrix(matrices[0], table.first_row)
         table = replace(table, columns=self._find_columns(table))
+        written = {column.name: column.read(table) for column in self.written_numbers}
+        parsed = {name: pa.chunked_array([numbers]) for name, (numbers, _, _) in written.items()}
+        table = replace(table, columns=table.columns | parsed)
         blocks = [column.read(table) for column in self.numbers if isinstance(column, MatrixColumn)]
         if plain := self.numbers[len(blocks) :]:
             blocks.append(alignment.join_columns(table, [column.name for column in plain]))
         return self._features(
             alignment.side_by_side(blocks or [np.empty((table.n_rows, 0))]),
-            [column.read(table) for column in self.categories],
+            [column.read(table) for column in self.categories] + self._levels_beside(written),
             {column.name: column.read(table) for column in self.dates},
             {column.name: column.read(table) for column in self.texts},
         )
@@ -128,7 +145,7 @@ class Schema:
         width = matrix.shape[1]
         if width != self._row_length and not (self._only_matrix and width == len(positions)):
             raise alignment.wrong_length("Each row", width, self._widths)
-        if others:
+        if others or self.written_numbers:
             columns = alignment.split_matrix(matrix, self._widths, self._matrices)
             return self._read_table(Table(columns, notation=self.notation, first_row=first_row))
         in_order = width == len(positions) and (self._only_matrix or not self._matrices)
@@ -181,12 +198,26 @@ class Schema:
         if notation.declared_missing:
             number_rows = [blank_values(row, notation) for row in number_rows]
             others = {name: blank_values(values, notation) for name, values in others.items()}
+        written = {}
+        if self.written_numbers:
+            cells = [list(row) for row in number_rows]
+            for column in self.written_numbers:
+                at = self._number_names.index(column.name)
+                written[column.name] = column.read_values([row[at] for row in cells], notation)
+                for row, number in zip(cells, written[column.name][0].tolist(), strict=True):
+                    row[at] = number
+            number_rows = cells
         return self._features(
             read_number_rows(number_rows, self._number_names, notation),
-            [column.read_values(others[column.name], notation) for column in self.categories],
+            [column.read_values(others[column.name], notation) for column in self.categories]
+            + self._levels_beside(written),
             {column.name: column.read_values(others[column.name], notation) for column in self.dates},
             {column.name: column.read_values(others[column.name], notation) for column in self.texts},
         )
+
+    def _levels_beside(self, written: Mapping[str, tuple[np.ndarray, Any, list[str]]]) -> list[Any]:
+        """Their codes and unseen levels."""
+        return [written[column.name][1:] for column in self.coded[len(self.categories) :]]
 
     def _features(
         self, numbers: Any, categories: Sequence[tuple[Any, list[str]]], dates: dict, texts: dict
@@ -196,9 +227,9 @@ class Schema:
         for position, (column_codes, strangers) in enumerate(categories):
             codes[:, position] = column_codes
             if strangers:
-                unseen[self.categories[position].name] = strangers
+                unseen[self.coded[position].name] = strangers
         return Features(
-            numbers, codes, self._number_names, self.categories, unseen, self._matrix_widths, dates, texts
+            numbers, codes, self._number_names, self.coded, unseen, self._matrix_widths, dates, texts
         )
 
     def _find_columns(self, table: Table) -> dict[str, Column]:

@@ -1,7 +1,8 @@
 """Choosing a training table's feature columns. Constant columns, ids and row indexes are left out."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -9,9 +10,10 @@ import numpy as np
 from manyway.errors import InvalidInput
 from manyway.spec import Preprocess
 from manyway.tables.schema.cells import plain_numbers
-from manyway.tables.schema.columns import CategoryColumn, MatrixColumn, NumberColumn, TextColumn
+from manyway.tables.schema.columns import CategoryColumn, MatrixColumn, TextColumn
 from manyway.tables.schema.dates import UNSETTLED, date_column
-from manyway.tables.schema.profile import ColumnProfile, profile_columns
+from manyway.tables.schema.numbers import NumberColumn, infer_number_column, odd_values
+from manyway.tables.schema.profile import ColumnProfile, Survey, survey_columns
 from manyway.tables.schema.schema import IGNORED, InputColumn, Schema
 from manyway.tables.table import Table, unknown_column
 
@@ -39,31 +41,52 @@ def infer_schema(table: Table, exclude: Collection[str], preprocess: Preprocess)
             raise unknown_column(name, table.names)
     for name in preprocess.types:
         table.cells(name)
-    profiles = profile_columns(table, [name for name in table.names if name not in exclude])
-    inputs = [_plan(table, profile, preprocess) for profile in profiles]
+    surveys = survey_columns(table, [name for name in table.names if name not in exclude])
+    schema = plan_schema(table, surveys, preprocess, table)
+    _require_a_column(schema.inputs)
+    return schema
+
+
+def plan_schema(table: Table, surveys: list[Survey], preprocess: Preprocess, parsed: Table) -> Schema:
+    """Levels, units and words are taken from `parsed`, which is the table or its first rows."""
+    inputs = [_plan(table, survey.profile, preprocess) for survey in surveys]
     dates = {column.name: date_column(table, column.name) for column in _used(inputs, "date")}
     unsettled = {name for name, column in dates.items() if column is None}
     inputs = [
         replace(column, left_out=UNSETTLED) if column.name in unsettled else column for column in inputs
     ]
-    _require_a_column(inputs)
     matrices = [MatrixColumn(column.name, column.width) for column in _used(inputs, "matrix")]
+    by_name = {survey.profile.name: survey for survey in surveys}
+    numbers = [_number_column(parsed, by_name[column.name], preprocess) for column in _used(inputs, "number")]
     return Schema(
         notation=table.notation,
         table_names=tuple(table.names),
         inputs=tuple(inputs),
-        numbers=(*matrices, *(NumberColumn(column.name) for column in _used(inputs, "number"))),
-        categories=tuple(CategoryColumn.of(table, column.name) for column in _used(inputs, "category")),
+        numbers=(*matrices, *numbers),
+        categories=tuple(CategoryColumn.of(parsed, column.name) for column in _used(inputs, "category")),
         dates=tuple(filter(None, dates.values())),
         texts=tuple(TextColumn(column.name) for column in _used(inputs, "text")),
     )
+
+
+def _number_column(table: Table, survey: Survey, preprocess: Preprocess) -> NumberColumn:
+    name, odd = survey.profile.name, survey.odd_values
+    column = NumberColumn(name) if odd is not None else infer_number_column(table, name)
+    # Whoever names a scale or the column's type means the numbers as they are.
+    if preprocess.scale != "auto" or name in preprocess.types:
+        return column
+    if odd is None:
+        with suppress(InvalidInput):  # reading the table will name the cell
+            numbers = column.read(table)[0]
+            odd = odd_values(np.unique(numbers[~np.isnan(numbers)]))
+    return replace(column, odd_values=odd or ())
 
 
 def _used(inputs: list[InputColumn], kind: str) -> list[InputColumn]:
     return [column for column in inputs if column.type == kind and not column.left_out]
 
 
-def _require_a_column(inputs: list[InputColumn]) -> None:
+def _require_a_column(inputs: Sequence[InputColumn]) -> None:
     if all(column.left_out for column in inputs):
         reasons = "; ".join(f"{column.name!r}: {column.left_out}" for column in inputs[:5])
         raise InvalidInput(

@@ -18,10 +18,16 @@ def important_columns(scorer: Scorer, features: Features, threads: int, seed: in
     n_rows = min(features.n_rows, int(np.clip(MOST_CELLS // scorer.cells_to_explain, FEWEST_ROWS, MOST_ROWS)))
     sample = features.take(np.random.default_rng(seed).choice(features.n_rows, n_rows, replace=False))
     parts = _contributions(scorer, sample, threads)
-    columns = parts[0][0].columns
+    # A number column with levels beside it stands twice.
+    position_of = {name: at for at, name in enumerate(dict.fromkeys(parts[0][0].columns))}
+    columns, positions = list(position_of), np.array([position_of[name] for name in parts[0][0].columns])
     by_column = sparse.csr_array((n_rows, len(columns)))
     for preprocessor, by_feature in parts:
-        entries = by_feature.data, preprocessor.column_of_feature[by_feature.indices], by_feature.indptr
+        entries = (
+            by_feature.data,
+            positions[preprocessor.column_of_feature[by_feature.indices]],
+            by_feature.indptr,
+        )
         by_column += sparse.csr_array(entries, shape=by_column.shape)
     by_column.sum_duplicates()
     sizes = np.bincount(by_column.indices, np.abs(by_column.data), len(columns))
