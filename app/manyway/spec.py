@@ -119,8 +119,8 @@ class KernelSvm(Solver):
 
 class BoostedTrees(LearnerSettings):
     type: Literal["boosted_trees"] = "boosted_trees"
-    learning_rate: Share | Annotated[list[Share], Field(min_length=1)] = Field(
-        0.1, description="Scales each tree."
+    learning_rate: Share | Annotated[list[Share], Field(min_length=1)] | None = Field(
+        None, description="Scales each tree. Unless given, 0.1, and up to 0.3 beyond 100,000 rows."
     )
     leaves: Leaves | Annotated[list[Leaves], Field(min_length=1)] | None = Field(
         None, description="Of each tree, at most. Unless given, it grows with the rows and classes."

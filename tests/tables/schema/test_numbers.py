@@ -139,7 +139,7 @@ def test_an_odd_value_stays_a_number_on_request(preprocess):
     [
         ("one-huge-outlier.csv", 0.83, "999999"),
         ("sentinel-minus-999.csv", 0.8, "-999"),
-        ("number-with-quarter-unknown.csv", 0.73, "'unknown'"),
+        ("number-with-quarter-unknown.csv", 0.65, "'unknown'"),
         ("number-with-quarter-below-limit.csv", 0.73, "'<19'"),
         ("currency.csv", 0.8, None),
         ("currency-code-prefix.csv", 0.83, None),

@@ -25,8 +25,8 @@ from manyway.tables.table import Table, listed
 
 ORDINARY = "(number)"  # the level of a number or a gap
 
-# Rules of thumb. An odd value lies beyond the others by FAR times their range; one made of nines, as codes for
-# "unknown" are, by FAR_FOR_NINES. Only a column of many values shows what is usual.
+# Rules of thumb. An odd value lies beyond the others by FAR times their range; one made of nines, as codes
+# for "unknown" are, by FAR_FOR_NINES. Only a column of many values shows what is usual.
 FAR, FAR_FOR_NINES, MOST_ODD_VALUES, FEWEST_USUAL_VALUES = 10, 1, 3, 10
 ODD_VALUE_TOLERANCE = 1e-7  # relative, so that it is still found after a trip through float32
 _NINES = re.compile(r"-?9{2,}[78]?(\.9+)?")
@@ -86,13 +86,13 @@ class NumberColumn:
             )
         if self.odd_values:
             warnings.append(
-                f"{subject} {', '.join(map(cell_text, self.odd_values))}, far from all its other values, so that is "
-                "a level beside them. To keep it a number, give the column that type in `preprocess.types`."
+                f"{subject} {', '.join(map(cell_text, self.odd_values))}, far from its other values, "
+                "so that is a level beside them. To keep it a number, name that type in `preprocess.types`."
             )
         if self.mixed_units:
             warnings.append(
-                f"{subject} numbers in different units ({listed(unit or 'none' for unit in self.units)}). They are "
-                "not converted: each unit is a level beside them. One unit throughout would be better."
+                f"{subject} numbers in different units ({self._unit_names}). "
+                "They are not converted: each unit is a level beside them. One unit would be better."
             )
         return warnings
 
@@ -162,9 +162,13 @@ class NumberColumn:
             return not_a_number(value, self.name, row, amount.readings if amount else {})
         return InvalidInput(
             "other_unit",
-            f"Row {row + 1} of column {self.name!r} holds {listed([cell_text(value)])}, but the model was trained "
-            f"on {listed(unit or 'no unit' for unit in self.units or [''])}; convert it.",
+            f"Row {row + 1} of column {self.name!r} holds {listed([cell_text(value)])}, but the "
+            f"model was trained on {self._unit_names}; convert it.",
         )
+
+    @property
+    def _unit_names(self) -> str:
+        return listed(unit or "no unit" for unit in self.units or [""])
 
     @cached_property
     def _code_of(self) -> dict[str, int]:
@@ -178,7 +182,7 @@ def _word(text: str) -> str:
 def _split_plain(
     column: pa.ChunkedArray, notation: Notation
 ) -> tuple[np.ndarray, np.ndarray, list[Any], np.ndarray]:
-    """The numbers that Arrow can read; and of the other rows, their numbers, distinct values and places in those."""
+    """The numbers that Arrow can read; the other rows, their distinct values, and their places in those."""
     numbers = plain_numbers(column, notation)
     if numbers is None:
         is_plain = pc.match_substring_regex(column, _PLAIN[notation.decimal == "."])
@@ -248,7 +252,7 @@ def _kind_of_time(times: list[str]) -> str:
 
 
 def odd_values(ordered: np.ndarray) -> tuple[float, ...]:
-    """Of a column's distinct finite values, rising: the few at either end that lie far from all the others."""
+    """Of a column's distinct finite values, rising: the few at either end that lie far from the others."""
     if len(ordered) <= FEWEST_USUAL_VALUES:
         return ()
     # As Python floats, whose differences may overflow without a warning.

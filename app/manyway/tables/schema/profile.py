@@ -136,7 +136,7 @@ def _suggest_type(values: pa.Array, counts: np.ndarray) -> ColumnType:
 
 
 def _are_quantities(sample: list[str], shares: np.ndarray, distinct: int) -> bool:
-    """Whether the cells are amounts or times, perhaps beside some words. 12a, 14b, 15c and so on are codes."""
+    """Whether the cells are amounts or times, perhaps beside words. 12a, 14b, 15c and so on are codes."""
     amounts = [read_amount(text) for text in sample]
     is_time = np.array([read_seconds(text) is not None for text in sample])
     is_quantity = is_time | [amount is not None for amount in amounts]

@@ -25,66 +25,12 @@ _CURRENCY_CODES = {
     "₩": "krw",
     "₽": "rub",
 }
-_CURRENCY_WORDS = set(
-    [
-        "aed",
-        "ars",
-        "aud",
-        "bdt",
-        "bgn",
-        "brl",
-        "cad",
-        "chf",
-        "clp",
-        "cny",
-        "cop",
-        "czk",
-        "dkk",
-        "egp",
-        "eur",
-        "gbp",
-        "hkd",
-        "huf",
-        "idr",
-        "ils",
-        "inr",
-        "jpy",
-        "kes",
-        "krw",
-        "mxn",
-        "myr",
-        "ngn",
-        "nok",
-        "nzd",
-        "pen",
-        "php",
-        "pkr",
-        "pln",
-        "rmb",
-        "ron",
-        "rub",
-        "sar",
-        "sek",
-        "sgd",
-        "thb",
-        "try",
-        "twd",
-        "uah",
-        "usd",
-        "vnd",
-        "zar",
-        "fr",
-        "ft",
-        "kr",
-        "kč",
-        "lei",
-        "rm",
-        "rp",
-        "zł",
-        "円",
-        "元",
-    ]
+_CURRENCY_WORDS = (
+    "aed ars aud bdt bgn brl cad chf clp cny cop czk dkk egp eur gbp hkd huf idr ils inr jpy kes krw "
+    "mxn myr ngn nok nzd pen php pkr pln rmb ron rub sar sek sgd thb try twd uah usd vnd zar fr kr kč "
+    "lei rm rp zł 円 元 "
 )
+_CURRENCIES = frozenset(_CURRENCY_WORDS.split())
 _MAGNITUDES = {"k": 1e3, "m": 1e6, "b": 1e9, "bn": 1e9}
 _CLOCK_TIME = re.compile(
     r"(?:([-+]?\d+) days?,? )?([-+]?)(\d{1,5}):([0-5]\d)(?::([0-5]\d))?([.,]\d+)? ?([ap])?\.?(?:m\.?)?"
@@ -137,7 +83,7 @@ def read_amount(text: str) -> Amount | None:
 
 
 def is_currency(unit: str) -> bool:
-    return unit in _CURRENCY_WORDS or any(unicodedata.category(character) == "Sc" for character in unit)
+    return unit in _CURRENCIES or any(unicodedata.category(character) == "Sc" for character in unit)
 
 
 def _unit_name(text: str) -> str:

@@ -46,13 +46,14 @@ class TreeFamily(Family):
         return fit_raw_view
 
     def resolve(self, settings: BoostedTrees, problem: Callable[[], Problem]) -> BoostedTrees:
-        if settings.leaves and settings.column_share:
+        if settings.learning_rate and settings.leaves and settings.column_share:
             return settings
         features, n_classes = problem().features, problem().n_classes
         n_rows, n_columns = features.shape
         if not isinstance(features, np.ndarray):
             n_columns = min(n_columns, MOST_SPARSE_COLUMNS)
         return settings.but(
+            learning_rate=settings.learning_rate or usual_learning_rate(n_rows),
             leaves=settings.leaves or usual_leaves(n_rows, n_classes),
             column_share=settings.column_share or usual_column_share(n_columns),
         )
@@ -111,9 +112,7 @@ class TreeFamily(Family):
     def finalise(self, explorer: Explorer, method: Any, prospect: Prospect) -> list[Method]:
         """At half the usual rate if that is quick, for 1% less loss in twice the time."""
         quick = QUICK_SECONDS if prospect.is_best else QUICK_SECONDS / 4
-        rate = (
-            LOW_RATE if prospect.seconds * SCOUTING_RATE / LOW_RATE < quick else BoostedTrees().learning_rate
-        )
+        rate = LOW_RATE if prospect.seconds * SCOUTING_RATE / LOW_RATE < quick else None
         leaves = min(round(method.leaves * math.sqrt(prospect.growth)), MOST_LEAVES)
         return explorer.attempt([method.but(leaves=leaves, learning_rate=rate)], at_any_cost=True)
 
@@ -123,7 +122,9 @@ class TreeFamily(Family):
         """A round passes over the rows' classes, and fills histograms of some columns."""
         n_classes, n_columns = problem.n_classes, min(problem.features.shape[1], MOST_SPARSE_COLUMNS)
         # Beyond ten classes, a tree serves only some of them well.
-        n_rounds = 30 / method.settings.learning_rate * max(1, n_classes / 10)
+        n_rounds = (
+            30 / (method.settings.learning_rate or usual_learning_rate(n_rows)) * max(1, n_classes / 10)
+        )
         if work_per_row is not None:
             n_rounds = (10 + work_per_row / (100 + n_classes)) * math.sqrt(n_rows / len(problem.labels))
         n_chosen = n_columns * usual_column_share(n_columns)
@@ -155,6 +156,11 @@ class TreeFamily(Family):
 def _scout(problem: Problem, size: int) -> BoostedTrees:
     leaves = min(size * usual_leaves(len(problem.labels), problem.n_classes), MOST_LEAVES)
     return BoostedTrees(learning_rate=SCOUTING_RATE, leaves=leaves)
+
+
+def usual_learning_rate(n_rows: int) -> float:
+    """On very many rows a leaf's step is sure, and a low rate only adds thousands of rounds."""
+    return rounded(float(np.clip(0.1 * math.sqrt(n_rows / 100_000), 0.1, 0.3)))
 
 
 def usual_leaves(n_rows: int, n_classes: int) -> int:
