@@ -187,3 +187,10 @@ def test_levels_beside_numbers_are_stored_explained_and_exported(strategy, tmp_p
     _, probabilities = onnxruntime.InferenceSession(to_onnx(model)).run(None, feed)
     np.testing.assert_allclose(probabilities, answers.probabilities, atol=1e-4)
     assert "'withheld'" in model.predict(model.schema.read_rows([["withheld"]])).warnings[0]
+
+
+def test_fractions_sent_for_percentages_give_a_warning():
+    schema, _ = schema_of([f"{value}%" for value in VALUES])
+    assert "0.5%" in schema.read_rows([[0.411]]).warnings[0]
+    assert "0.5%" in schema.read(table_from_lists({"v": [0.411, None]})).warnings[0]
+    assert not schema.read_rows([[41.1], ["0.4%"]]).warnings

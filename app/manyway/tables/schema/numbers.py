@@ -7,7 +7,7 @@ such as `unknown`, or an odd value such as −999. Where units are mixed, each i
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -116,6 +116,15 @@ class NumberColumn:
         if np.isinf(numbers).any():
             raise self._refusal(values[row := int(np.isinf(numbers).argmax())], row)
         return *self._set_odd_aside(numbers, codes), unseen
+
+    def doubts(self, cells: Iterable[Any]) -> list[str]:
+        """A spreadsheet shows 41% and holds 0.41."""
+        if self.units != ("%",):
+            return []
+        sizes = [abs(cell) for cell in cells if isinstance(cell, float | int) and cell == cell]
+        if not sizes or not 0 < max(sizes) <= 1:
+            return []
+        return [f"Column {self.name!r} was trained on percentages, so a bare 0.5 counts as 0.5%, not as 50%."]
 
     def _own_notation(self, notation: Notation, is_assumed: bool) -> Notation:
         # A table's mark comes from its plain numbers, and says nothing of how it writes amounts.

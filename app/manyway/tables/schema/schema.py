@@ -102,7 +102,7 @@ class Schema:
             if sparse.issparse(column):
                 matrix, warnings = alignment.fit_width(column, self._matrices.get(name, self._row_length))
                 features = self._read_table(replace(table, columns=table.columns | {name: matrix}))
-                return replace(features, warnings=warnings)
+                return replace(features, warnings=[*features.warnings, *warnings])
         return self._read_table(table)
 
     def _read_table(self, table: Table) -> Features:
@@ -111,6 +111,11 @@ class Schema:
             return self._read_matrix(matrices[0], table.first_row)
         table = replace(table, columns=self._find_columns(table))
         written = {column.name: column.read(table) for column in self.written_numbers}
+        doubts = [
+            doubt
+            for column in self.written_numbers
+            for doubt in column.doubts(table.cells(column.name)[:100].to_pylist())
+        ]
         parsed = {name: pa.chunked_array([numbers]) for name, (numbers, _, _) in written.items()}
         table = replace(table, columns=table.columns | parsed)
         blocks = [column.read(table) for column in self.numbers if isinstance(column, MatrixColumn)]
@@ -121,6 +126,7 @@ class Schema:
             [column.read(table) for column in self.categories] + self._levels_beside(written),
             {column.name: column.read(table) for column in self.dates},
             {column.name: column.read(table) for column in self.texts},
+            doubts,
         )
 
     def read_rows(self, rows: Sequence[Any] | np.ndarray) -> Features:
@@ -198,12 +204,14 @@ class Schema:
         if notation.declared_missing:
             number_rows = [blank_values(row, notation) for row in number_rows]
             others = {name: blank_values(values, notation) for name, values in others.items()}
-        written = {}
+        written, doubts = {}, []
         if self.written_numbers:
             cells = [list(row) for row in number_rows]
             for column in self.written_numbers:
                 at = self._number_names.index(column.name)
-                written[column.name] = column.read_values([row[at] for row in cells], notation)
+                values = [row[at] for row in cells]
+                written[column.name] = column.read_values(values, notation)
+                doubts += column.doubts(values)
                 for row, number in zip(cells, written[column.name][0].tolist(), strict=True):
                     row[at] = number
             number_rows = cells
@@ -213,6 +221,7 @@ class Schema:
             + self._levels_beside(written),
             {column.name: column.read_values(others[column.name], notation) for column in self.dates},
             {column.name: column.read_values(others[column.name], notation) for column in self.texts},
+            doubts,
         )
 
     def _levels_beside(self, written: Mapping[str, tuple[np.ndarray, Any, list[str]]]) -> list[Any]:
@@ -220,7 +229,12 @@ class Schema:
         return [written[column.name][1:] for column in self.coded[len(self.categories) :]]
 
     def _features(
-        self, numbers: Any, categories: Sequence[tuple[Any, list[str]]], dates: dict, texts: dict
+        self,
+        numbers: Any,
+        categories: Sequence[tuple[Any, list[str]]],
+        dates: dict,
+        texts: dict,
+        warnings: Sequence[str] = (),
     ) -> Features:
         codes = np.empty((numbers.shape[0], len(categories)), np.int32)
         unseen = {}
@@ -229,7 +243,15 @@ class Schema:
             if strangers:
                 unseen[self.coded[position].name] = strangers
         return Features(
-            numbers, codes, self._number_names, self.coded, unseen, self._matrix_widths, dates, texts
+            numbers,
+            codes,
+            self._number_names,
+            self.coded,
+            unseen,
+            self._matrix_widths,
+            dates,
+            texts,
+            warnings,
         )
 
     def _find_columns(self, table: Table) -> dict[str, Column]:
