@@ -20,14 +20,14 @@ from manyway.training.validation.splits import sample_of_split
 # Exploring fits so many rows, or a sample of so many if there are far more; more classes need more.
 SAMPLE_ROWS, SAMPLE_ROWS_PER_CLASS, MOST_SAMPLE_ROWS = 2500, 100, 8000
 ENOUGH_TO_STEER = 1000  # held-out rows, which measure an accuracy to about a point and a half
-# Expected seconds on one core: for each family's exploring, and for all of one member's fits.
+# Expected seconds on one core: for each family's exploring; and for all the fits of a member whose time grows
+# faster than the rows.
 EXPLORING_SECONDS, MOST_MEMBER_SECONDS = 1.0, 120.0
 # The share of the blend's loss that a member must take off: in any case; for fits that take as long as the
 # best member's; and for each million multiplications, or twentieth of a millisecond, that it adds to a row.
 PRICE, PRICE_OF_TIME, PRICE_OF_WORK = 0.0005, 0.003, 0.002
-LEAST_LOSS = (
-    0.2  # added to the loss, so that a member must do more than polish a table that is nearly all right
-)
+# Added to the loss, so that a member must do more than polish a table that is nearly all right.
+LEAST_LOSS = 0.2
 
 
 def steering_metric(metric: Metric) -> Merit:
@@ -43,7 +43,7 @@ class AutoSearch:
 
     def run(self) -> tuple[Race, list[Entry], list[str]]:
         """Gives the race that explored, the members that went through all splits, and warnings."""
-        race, n_splits = self.race, len(self.plan.splits)
+        race = self.race
         scout = self._race_on_sample() or race
         explorer = RaceExplorer(scout, _steering_splits(scout), EXPLORING_SECONDS)
         for family in FAMILIES:
@@ -52,7 +52,7 @@ class AutoSearch:
             family.refine(explorer)
         promising = self._worth_fitting(scout, scout.furthest())
         members = self._worth_fitting(race, self._finalised(scout, promising))
-        race.finish_together(list(members), 0.9 * (n_splits > len(next(iter(members)).trials)))
+        race.finish_together(list(members), 0.8)
         finalists = [entry for entry in race.furthest() if entry in members]
         return scout, finalists, self._warnings_of_cost(scout, promising)
 
@@ -83,13 +83,16 @@ class AutoSearch:
 
     def _worth_fitting(self, race: Race, tried: Sequence[Entry]) -> Choice:
         """The members of the blend so far. Each must also pay for the time that its further fits take."""
-        entries = [entry for entry in tried if self._seconds(race, entry) <= MOST_MEMBER_SECONDS]
+        entries = [entry for entry in tried if not self._is_too_slow(race, entry)]
         entries = entries or [min(tried, key=lambda entry: self._seconds(race, entry))]
         seconds = np.array([self._seconds(race, entry) for entry in entries])
         best = entries.index(race.ranked(entries)[0])
         time_prices = PRICE_OF_TIME * seconds / (0.5 + seconds[best])
         time_prices[best] = 0
         return self._choose(race, entries, np.arange(len(entries[0].scores)), time_prices)
+
+    def _is_too_slow(self, race: Race, entry: Entry) -> bool:
+        return entry.recipe.family.time_exponent > 1 and self._seconds(race, entry) > MOST_MEMBER_SECONDS
 
     def _seconds(self, race: Race, entry: Entry) -> float:
         """Expected, for its fits on all splits and on all rows."""
@@ -115,8 +118,9 @@ class AutoSearch:
 
     def _warnings_of_cost(self, scout: Race, members: Choice) -> list[str]:
         leader = scout.standings()[0]
-        is_too_slow = self._seconds(scout, leader) > MOST_MEMBER_SECONDS
-        if not (is_too_slow and scout.trails(scout.ranked(list(members))[0], leader, 2.0)):
+        if not (
+            self._is_too_slow(scout, leader) and scout.trails(scout.ranked(list(members))[0], leader, 2.0)
+        ):
             return []
         return [
             "Another model did better on a sample, but on all rows it would take long. To train it, "
