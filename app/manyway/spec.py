@@ -5,7 +5,7 @@ from functools import reduce
 from operator import or_
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 Label = int | str
 ColumnType = Literal["number", "category", "text", "date"]
@@ -378,6 +378,14 @@ class ReadOptions(Spec):
     ) = None
     sheet: str | None = Field(None, description="Of a workbook: its name, or its number from 1.")
     encoding: str | None = Field(None, description="UTF-8 unless given.")
-    header: bool | None = Field(None, description="Guessed unless given.")
+    header: bool | Annotated[int, Field(ge=1, le=10_000)] | None = Field(
+        None, description="Whether there is one, or its row number from 1. Guessed unless given."
+    )
     decimal: Literal[".", ","] | None = Field(None, description="The decimal mark; guessed unless given.")
     missing: list[str] = Field([], description="Further spellings of a missing cell.")
+
+    @field_validator("header", mode="before")
+    @classmethod
+    def _row_one(cls, value: object) -> object:
+        """In a query string, pydantic would take 1 for true."""
+        return 1 if value == "1" else value

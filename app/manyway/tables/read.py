@@ -1,5 +1,6 @@
 """Reading a file of any format as a table, whole or in batches."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -18,6 +19,7 @@ from manyway.tables.formats.jsonl import read_jsonl
 from manyway.tables.formats.libsvm import read_libsvm
 from manyway.tables.formats.npz import read_npy, read_npz
 from manyway.tables.formats.source import Source
+from manyway.tables.formats.vectors import with_vectors
 from manyway.tables.formats.xlsx import read_xlsx
 from manyway.tables.notation import Notation, number_readings
 from manyway.tables.schema.cells import look_alike
@@ -108,11 +110,12 @@ def read_batches(
 def _read(source: Source, filename: str | None, media_type: str | None, matched: set[str]) -> Iterator[Table]:
     """`matched` collects the spellings of the `missing` option that were found."""
     source.check_size(source.packed_size)
+    filename = (source.packing and source.packing.member) or filename
     reader = READERS[source.options.format or _format_of(filename or "", media_type or "")]
     table = None
     for table in reader(source):
         check_shape(table.n_rows, len(table.columns), source.limits)
-        table = _with_options(table, source.options)
+        table = _with_options(with_vectors(table, source), source.options)
         yield blank_table(table, table.notation, matched)
     if table is None:
         raise InvalidInput("no_rows", "The file has no rows of data.")
@@ -126,7 +129,7 @@ def _with_options(table: Table, options: ReadOptions) -> Table:
 
 
 def _format_of(filename: str, media_type: str) -> str:
-    extension = filename.lower().removesuffix(".gz").rpartition(".")[2]
+    extension = re.sub(r"\.(gz|bz2|zip)$", "", filename.lower()).rpartition(".")[2]
     essence = media_type.partition(";")[0].strip().lower()
     return FORMAT_BY_EXTENSION.get(extension) or FORMAT_BY_MEDIA_TYPE.get(essence, "csv")
 

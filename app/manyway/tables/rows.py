@@ -15,6 +15,7 @@ from manyway.tables.notation import LARGEST_EXACT_INTEGER, cell_text, number_rea
 from manyway.tables.table import Column, Table, position_names
 
 LABELS = "labels"
+TAG_SEPARATOR = ", "
 # Rows with different keys expand to rows × keys cells. A rule of thumb: 160 MB of padding at 8 bytes each.
 MOST_ABSENT_CELLS = 20_000_000
 
@@ -65,12 +66,40 @@ def packed_numbers(rows: Sequence[Sequence[Any]], width: int) -> np.ndarray | No
 
 def column_of_values(values: Sequence[Any], name: str, first_row: int = 0) -> Column:
     kinds = set(map(type, values)) - {type(None)}
+    if list in kinds and dict not in kinds and _are_tags(values):
+        return pa.chunked_array(
+            [[_unmistakable_text(cell) or None for cell in tags_as_text(values)]], pa.string()
+        )
     if kinds & {list, dict}:
         return _matrix_of_lists(values, name, first_row)
     if kinds in ({str}, {int}, {bool}, {float}, {int, float}):
         with suppress(OverflowError, pa.ArrowInvalid):  # integers too large for Arrow keep their text
             return pa.chunked_array([values])
     return pa.chunked_array([list(map(_unmistakable_text, values))], pa.string())
+
+
+def tags_as_text(values: Sequence[Any]) -> list[Any]:
+    """Each list of strings among the values as one text."""
+    return [
+        TAG_SEPARATOR.join(filter(None, value)) if isinstance(value, list) and _is_tag_list(value) else value
+        for value in values
+    ]
+
+
+def numbers_in_cell(value: Any) -> list[Any]:
+    """A matrix column's value in one row: a list, its text such as `[1, 2]`, or a lone value."""
+    if isinstance(value, str) and value.startswith(("[", "(", "{")):
+        with suppress(ValueError):
+            return list(map(float, value.strip("[](){} ").replace(",", " ").split()))
+    return value if isinstance(value, list) else [value]
+
+
+def _are_tags(values: Sequence[Any]) -> bool:
+    return all(_is_tag_list(value) for value in values if isinstance(value, list))
+
+
+def _is_tag_list(value: list[Any]) -> bool:
+    return all(tag is None or isinstance(tag, str) for tag in value)
 
 
 def _unmistakable_text(value: Any) -> str:

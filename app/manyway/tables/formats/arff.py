@@ -18,27 +18,69 @@ from manyway.tables.table import Table
 # A rule of thumb: sparse files with more attributes hold word counts or the like, and stay a matrix.
 MOST_SPARSE_COLUMNS = 1000
 BYTES_PER_CELL = 8  # a float64, or a pointer in a Python list
-_ATTRIBUTE = r"""(?im)^[ \t]*@attribute[ \t]+('[^'\n]*'|"[^"\n]*"|[^\s{]+)[ \t]*"""
+_QUOTED = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\""""
+_ATTRIBUTE = rf"(?im)^[ \t]*@attribute[ \t]+({_QUOTED}|[^\s{{]+)[ \t]*"
+_WEIGHT = re.compile(r"(?m)(?:,|(?<=[^\s,])[ \t]|(?<=\}))[ \t]*+\{[ \t]*[\d.eE+-]+[ \t]*\}[ \t\r]*$")
 
 
 def read_arff(source: Source) -> Iterator[Table]:
     header, *rest = re.split(r"(?im)^[ \t]*@data\b", source.text(), maxsplit=1)
     if not rest:
         raise InvalidInput("invalid_arff", "The file has no @data line; is the `format` option right?")
-    header, n_attributes = re.subn(_ATTRIBUTE, r"@attribute \1 ", header)
+    header, n_attributes = re.subn(_ATTRIBUTE, r"@attribute \1 ", _without_comments(header))
+    body = _without_comments(rest[0])
+    body, n_weights = _WEIGHT.subn("", body) if "{" in body else (body, 0)
+    warnings = (
+        (
+            f"The weights in braces on {n_weights:,} row(s) are not used; to weigh rows, give the weights "
+            "an attribute and name it in `weight`.",
+        )
+        if n_weights
+        else ()
+    )
     is_wide = n_attributes > MOST_SPARSE_COLUMNS and bool(re.search(r"(?m)^[ \t]*\{", rest[0]))
     if not is_wide:
         source.check_size(n_attributes * rest[0].count("\n") * BYTES_PER_CELL)
-    lines = f"{_readable(header)}@data{rest[0]}".split("\n")
+    lines = f"{_readable(header)}@data{_with_commas(body)}".split("\n")
     try:
         content = arff.load(lines, return_type=arff.LOD if is_wide else arff.DENSE)
     except (arff.ArffException, ValueError, IndexError) as error:
         raise _damaged(error) from None
-    attributes, rows = dict(content["attributes"]), content["data"]
+    # The package leaves escapes in names, and strips an escaped quote from their ends.
+    attributes = dict(
+        zip(map(_name, re.findall(_ATTRIBUTE, header)), dict(content["attributes"]).values(), strict=False)
+    )
+    if len(attributes) != len(content["attributes"]):
+        raise _damaged(arff.BadLayout())
+    rows = content["data"]
     if rows and is_wide:
-        yield _sparse_table(attributes, rows, source)
+        yield replace(_sparse_table(attributes, rows, source), warnings=warnings)
     elif rows:
-        yield _table(attributes, zip(*rows, strict=True))
+        yield replace(_table(attributes, zip(*rows, strict=True)), warnings=warnings)
+
+
+def _name(written: str) -> str:
+    return re.sub(r"""\\(['"\\%])""", r"\1", written[1:-1]) if written[0] in "'\"" else written
+
+
+def _without_comments(text: str) -> str:
+    """A `%` that touches a value, as in `5%`, is part of it."""
+    if "%" not in text:
+        return text
+    return re.sub(rf"""({_QUOTED})|(?<![^\s'"}}])%.*""", lambda found: found[1] or "", text)
+
+
+def _with_commas(body: str) -> str:
+    """Weka also takes tabs between the values of a dense row. Sparse rows are stepped over."""
+    if "\t" not in body:
+        return body
+    kept = rf"(^[ \t]*+\{{.*|{_QUOTED})"
+    gap = r"(?<=[^\s,])([ \t]++)(?=[^\s,])|[ \t]++"
+
+    def spell(found: re.Match[str]) -> str:
+        return found[1] or (("," if "\t" in found[2] else found[2]) if found[2] else "")
+
+    return re.sub(rf"(?m){kept}|{gap}", spell, body)
 
 
 def _readable(header: str) -> str:

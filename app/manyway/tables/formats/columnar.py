@@ -4,6 +4,7 @@ import struct
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from uuid import UUID
 
 import numpy as np
 import pyarrow as pa
@@ -15,10 +16,13 @@ from manyway.tables.formats.arrow_messages import open_batches
 from manyway.tables.formats.declarations import Declarations, arrow_declarations, parquet_declarations
 from manyway.tables.formats.periods import periods_as_timestamps
 from manyway.tables.formats.source import Source
+from manyway.tables.rows import TAG_SEPARATOR
 from manyway.tables.table import Column, Table, listed
 
 # Bytes per value of Parquet's physical types; for BYTE_ARRAY, only the length prefix.
 PARQUET_VALUE_BYTES = {"INT64": 8, "DOUBLE": 8, "INT96": 12, "FLOAT": 4, "BYTE_ARRAY": 4}
+TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+DAY_SECONDS, MONTH_SECONDS = 86_400, 30 * 86_400  # a month as SQL databases count it in an interval
 PANDAS_INDEX = "__index_level_"
 _DAMAGE = (pa.ArrowException, EOFError, OSError, OverflowError, TypeError, ValueError, struct.error)
 
@@ -56,19 +60,68 @@ def _parquet_pieces(
     source.check_size(size)
     # Text stays encoded until its size is known: one long value can be repeated for free.
     texts = [column.path for column in metadata.schema if column.physical_type == "BYTE_ARRAY"]
+    deltas = _delta_encoded(metadata)  # pyarrow cannot read these as dictionaries
+    _check_expanded_size(file, metadata, deltas, source)
+    intervals = [column.path for column in metadata.schema if column.logical_type.type == "INTERVAL"]
     reader = parquet.ParquetFile(
         file,
         metadata=metadata,
-        read_dictionary=texts,
+        read_dictionary=[path for path in texts if path not in deltas],
         buffer_size=source.piece_bytes or 0,
         pre_buffer=False,
         coerce_int96_timestamp_unit="us",  # nanoseconds wrap around outside the years 1677 to 2262
     )
     if source.piece_bytes is None or size <= source.piece_bytes:
-        yield reader.read()
+        yield _with_intervals(reader.read(), intervals)
     else:
         for batch in reader.iter_batches(max(1, metadata.num_rows * source.piece_bytes // size)):
-            yield pa.Table.from_batches([batch])
+            yield _with_intervals(pa.Table.from_batches([batch]), intervals)
+
+
+def _delta_encoded(metadata: parquet.FileMetaData) -> dict[str, list[parquet.ColumnChunkMetaData]]:
+    """The chunks of each text column that is delta-encoded in any row group."""
+    groups = list(map(metadata.row_group, range(metadata.num_row_groups)))
+    found = {}
+    for position, column in enumerate(metadata.schema):
+        if column.physical_type == "BYTE_ARRAY":
+            chunks = [group.column(position) for group in groups]
+            if any(name.startswith("DELTA") for chunk in chunks for name in chunk.encodings):
+                found[column.path] = chunks
+    return found
+
+
+def _check_expanded_size(
+    file: pa.NativeFile,
+    metadata: parquet.FileMetaData,
+    deltas: dict[str, list[parquet.ColumnChunkMetaData]],
+    source: Source,
+) -> None:
+    """Prefixes and dictionaries repeat text for free, so such text is measured in batches sure to fit."""
+    size = 0
+    for path, chunks in deltas.items():
+        if any(chunk.has_dictionary_page or "DELTA_BYTE_ARRAY" in chunk.encodings for chunk in chunks):
+            longest = max(1, *(chunk.total_uncompressed_size for chunk in chunks))
+            reader = parquet.ParquetFile(file, metadata=metadata, pre_buffer=False)
+            n_rows = min(max(1, source.limits.max_upload_bytes // longest), 1 << 16)
+            for batch in reader.iter_batches(n_rows, columns=[path], use_threads=False):
+                source.check_size(size := size + batch.nbytes)
+
+
+def _with_intervals(piece: pa.Table, names: list[str]) -> pa.Table:
+    """Parquet's INTERVAL, which pyarrow leaves as the bytes of months, days and milliseconds, in seconds."""
+    for position, name in enumerate(piece.column_names):
+        if name in names:
+            parts = (cell and struct.unpack("<3I", cell) for cell in piece[position].to_pylist())
+            piece = piece.set_column(position, name, _seconds(parts, "ms"))
+    return piece
+
+
+def _seconds(intervals: Iterable[tuple[int, ...] | None], unit: str) -> pa.ChunkedArray:
+    seconds = [
+        each and each[0] * MONTH_SECONDS + each[1] * DAY_SECONDS + each[2] / TICKS_PER_SECOND[unit]
+        for each in intervals
+    ]
+    return pa.chunked_array([seconds], pa.float64())
 
 
 def _check_metadata(reader: parquet.ParquetFile) -> None:
@@ -124,6 +177,8 @@ def _decoded_size(array: pa.Array) -> int:
     """The bytes that a dictionary or string-view array takes once it is expanded."""
     if isinstance(array, pa.ExtensionArray):
         return _decoded_size(array.storage)
+    if _is_list(array.type):
+        return _decoded_size(array.flatten())
     if not types.is_dictionary(array.type):
         return int(_text_lengths(array).sum()) if _is_view(array.type) else 0
     if _is_text(array.type.value_type):
@@ -147,12 +202,19 @@ def _is_text(kind: pa.DataType) -> bool:
     return kind in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary()) or _is_view(kind)
 
 
+def _is_list(kind: pa.DataType) -> bool:
+    return types.is_fixed_size_list(kind) or types.is_list(kind) or types.is_large_list(kind)
+
+
 def _is_number(kind: pa.DataType) -> bool:
     return types.is_integer(kind) or types.is_floating(kind) or types.is_boolean(kind)
 
 
 def _plain(column: pa.ChunkedArray, name: str) -> Column:
     kind = column.type
+    if isinstance(kind, pa.UuidType) or kind == pa.binary(16):
+        cells = column.cast(pa.binary(16)).to_pylist()
+        return pa.chunked_array([[cell and str(UUID(bytes=cell)) for cell in cells]], pa.string())
     if isinstance(kind, pa.BaseExtensionType):
         return _plain(pa.chunked_array([chunk.storage for chunk in column.chunks]), name)
     if types.is_dictionary(kind) and not types.is_nested(kind.value_type):
@@ -161,14 +223,23 @@ def _plain(column: pa.ChunkedArray, name: str) -> Column:
         return column.cast(pa.float32()) if types.is_float16(kind) else column
     if types.is_decimal(kind):
         return _decimals(column)
+    if types.is_duration(kind):
+        return pc.divide(column.cast(pa.int64()).cast(pa.float64(), safe=False), TICKS_PER_SECOND[kind.unit])
+    if types.is_interval(kind):
+        return _seconds(column.to_pylist(), "ns")
     if types.is_timestamp(kind):
         return _timestamps(column)
     if _is_text(kind) or types.is_date(kind) or types.is_time(kind) or types.is_null(kind):
         with suppress(pa.ArrowInvalid):  # bytes that are not text
             return column.cast(pa.string())
-    is_list = types.is_fixed_size_list(kind) or types.is_list(kind) or types.is_large_list(kind)
-    if is_list and _is_number(kind.value_type):
-        return _matrix(column, name)
+    if _is_list(kind):
+        item = kind.value_type.value_type if types.is_dictionary(kind.value_type) else kind.value_type
+        if _is_number(kind.value_type):
+            return _matrix(column, name)
+        if _is_text(item) or types.is_null(item):
+            with suppress(pa.ArrowInvalid):
+                tags = pc.binary_join(column.cast(pa.list_(pa.string())), TAG_SEPARATOR)
+                return pc.if_else(pc.equal(tags, ""), None, tags)
     raise InvalidInput(
         "unsupported_column",
         f"Column {name!r} has the type {str(kind)[:80]}, which is not read. Drop it, or convert it to "

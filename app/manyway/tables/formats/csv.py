@@ -12,7 +12,16 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from manyway.errors import InvalidInput
-from manyway.tables.formats.csv_layout import SAMPLE_CHARACTERS, Layout, find_layout, is_model_input
+from manyway.tables.formats.csv_layout import (
+    MOST_TITLE_ROWS,
+    SAMPLE_CHARACTERS,
+    Layout,
+    find_layout,
+    head_of,
+    header_row,
+    is_model_input,
+)
+from manyway.tables.formats.csv_quotes import may_be_single_quoted, quotes_all_text, swap_quotes, swapped_back
 from manyway.tables.formats.source import Source, whole_records
 from manyway.tables.notation import Notation
 from manyway.tables.table import Table, check_shape, listed, position_names
@@ -26,7 +35,25 @@ def read_csv(source: Source) -> Iterator[Table]:
     pieces = source.texts()
     head = next(pieces)
     _check_is_csv(head)
+    # The layout shows only in several whole rows, and one row can be longer than a piece.
+    n_lines = MOST_TITLE_ROWS + (header_row(source) or 0)
+    while not re.match(rf"(?:[^\r\n]*+(?:\r\n?+|\n)){{{n_lines}}}", head) and (piece := next(pieces, "")):
+        head += piece
+    if layout := _single_quoted_layout(head, source):
+        return read_delimited(swap_quotes(head), map(swap_quotes, pieces), layout, source)
     return read_delimited(head, pieces, find_layout(head, source), source)
+
+
+def _single_quoted_layout(head: str, source: Source) -> Layout | None:
+    sample = head_of(head)
+    if not may_be_single_quoted(sample):
+        return None
+    sample = swap_quotes(head if header_row(source) else sample)
+    layout = find_layout(sample, source)
+    if not quotes_all_text(head_of(sample[layout.start :]), layout.separator):
+        return None
+    header = layout.header and list(map(swap_quotes, layout.header))
+    return replace(layout, header=header, quotes_swapped=True)
 
 
 def read_delimited(head: str, rest: Iterator[str], layout: Layout, source: Source) -> Iterator[Table]:
@@ -59,6 +86,8 @@ def read_delimited(head: str, rest: Iterator[str], layout: Layout, source: Sourc
 
 def _named(cells: pa.Table, layout: Layout, source: Source) -> Table:
     warnings = list(layout.warnings)
+    if layout.quotes_swapped:
+        cells = pa.table(list(map(swapped_back, cells.columns)), cells.column_names)
     if layout.header is None:
         columns = _columns_by_position(cells, source)
     else:
@@ -87,7 +116,9 @@ def _check_is_csv(text: str) -> None:
         raise InvalidInput("invalid_csv", "The file looks like LIBSVM; set the `format` option to libsvm.")
 
 
-def _read_cells(text: str, layout: Layout, line: int, keep_lines: bool) -> pa.Table:
+def _read_cells(
+    text: str, layout: Layout, line: int, keep_lines: bool, block_bytes: int = BLOCK_BYTES
+) -> pa.Table:
     body = _tidy(text, layout.separator)
     names = position_names(layout.width)
     ragged: list[Any] = []
@@ -101,11 +132,12 @@ def _read_cells(text: str, layout: Layout, line: int, keep_lines: bool) -> pa.Ta
             uneven_gaps.append(row.text)
         return "skip"
 
+    data = body.encode(errors="replace") or b"\n"
     try:
         cells = arrow_csv.read_csv(
-            pa.BufferReader(body.encode(errors="replace") or b"\n"),
+            pa.BufferReader(data),
             arrow_csv.ReadOptions(
-                column_names=names, block_size=max(BLOCK_BYTES, BLOCK_BYTES_PER_COLUMN * layout.width)
+                column_names=names, block_size=max(block_bytes, BLOCK_BYTES_PER_COLUMN * layout.width)
             ),
             arrow_csv.ParseOptions(
                 delimiter=layout.separator,
@@ -123,6 +155,8 @@ def _read_cells(text: str, layout: Layout, line: int, keep_lines: bool) -> pa.Ta
     except pa.ArrowInvalid as error:
         if ragged:
             raise _ragged_row(ragged[0], text, layout, line) from None
+        if block_bytes < min(len(data), 1 << 30):  # a row may be longer than a block
+            return _read_cells(text, layout, line, keep_lines, min(4 * block_bytes, 1 << 30))
         raise InvalidInput("invalid_csv", f"The CSV cannot be read ({error}); check its quotes.") from None
     if uneven_gaps and (padded := _pad_empty_rows(body, layout)) != body:
         return _read_cells(padded, layout, line, keep_lines)

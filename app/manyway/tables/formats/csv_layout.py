@@ -21,6 +21,11 @@ SAMPLE_CHARACTERS = 1 << 16
 SAMPLE_COLUMNS = 40
 MOST_TITLE_ROWS = 20  # a longer run of nearly empty lines is taken for data
 ROWS_TO_RECUR = 20  # in more rows than this, a common category can be expected to occur again
+_ROW = re.compile(r'(?:[^"\r\n]++|(?<![^,;|\t\r\n])"[^"]*+(?:""[^"]*+)*+"|")*+(?:\r\n?|\n|\Z)')
+_QUOTED_AND_SPACED = re.compile(r'"[^"\n]*"(( "[^"\n]*")+\r?\n|\r?\n"\d+" \S)')
+
+# The default refuses a cell of over 128 KiB. The upload limit is the bound here.
+csv.field_size_limit(2**31 - 1)
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,7 @@ class Layout:
     decimal: str | None
     decimal_assumed: bool
     warnings: list[str]
+    quotes_swapped: bool = False
 
 
 @dataclass(frozen=True)
@@ -47,19 +53,32 @@ class _Record:
 def find_layout(text: str, source: Source, separator: str | None = None) -> Layout:
     declared = re.match(r'"?sep=(.)"?[^\S\r\n]*(\r\n?|\n)', text, re.IGNORECASE)
     start = declared.end() if declared else 0
-    head = _head(text)
+    if row := header_row(source):
+        start = _start_of_row(text, row)
+    offset, head = start, head_of(text[start:] if start else text)
     if separator is None:
         separator = declared[1] if declared and declared[1].isascii() else _find_separator(head)
-    records = [record for record in _records(head, start, separator) if record.filled]
+    records = [record for record in _records(head, 0, separator) if record.filled]
+    start = 0
     if not records:
         raise InvalidInput("no_rows", "The file is empty.")
     width = _usual_width(records)
-    n_titles = _count_titles(records, width, source)
     warnings = []
+    named_at = (
+        None if source.options.header is False else _header_over_row_names(records, head, separator, source)
+    )
+    if named_at is not None:
+        records[named_at] = _Record(["", *records[named_at].cells], records[named_at].end)
+        warnings.append(
+            "The header is one name short, so each row's first cell is taken for its name, as in R."
+        )
+        n_titles = named_at
+    else:
+        n_titles = 0 if row else _count_notes(records, width, source) or _count_titles(records, width, source)
     if n_titles:
         start, records = records[n_titles - 1].end, records[n_titles:]
         warnings.append(f"Skipped {n_titles} line(s) of titles or notes above the table.")
-    has_header = source.options.header
+    has_header = True if row or named_at is not None else source.options.header
     if has_header is None:
         has_header, sure = _guess_header(records, source)
         if not sure:
@@ -76,8 +95,25 @@ def find_layout(text: str, source: Source, separator: str | None = None) -> Layo
             )
             start, records = records[0].end, records[1:]
     return Layout(
-        separator, width, header, start, *find_decimal([each.cells for each in records], separator), warnings
+        separator,
+        width,
+        header,
+        offset + start,
+        *find_decimal([each.cells for each in records], separator),
+        warnings,
     )
+
+
+def header_row(source: Source) -> int | None:
+    """The `header` option, if it is a row number."""
+    return None if isinstance(source.options.header, bool) else source.options.header
+
+
+def _start_of_row(text: str, number: int) -> int:
+    row = next(islice(_ROW.finditer(text), number - 1, None), None)
+    if row is None or not row[0].strip(f' "\r\n{SEPARATORS}'):
+        raise InvalidInput("no_header", f"`header` is {number}, but that row is empty; rows count from 1.")
+    return row.start()
 
 
 def is_model_input(row: dict[str, str], source: Source) -> bool:
@@ -95,7 +131,7 @@ def is_model_input(row: dict[str, str], source: Source) -> bool:
     return True
 
 
-def _head(text: str) -> str:
+def head_of(text: str) -> str:
     """Whole lines, and at least a few of them however long they are."""
     end = SAMPLE_CHARACTERS
     while end < len(text) and text.count("\n", 0, end) + text.count("\r", 0, end) < MOST_TITLE_ROWS:
@@ -127,14 +163,72 @@ def _find_separator(head: str) -> str:
         width = _usual_width(records) if records else 0
         return sum(len(record.cells) == width for record in records) / len(records) if width > 1 else 0
 
+    if _QUOTED_AND_SPACED.match(head):
+        return " "
     candidates = [separator for separator in SEPARATORS if separator in head] or [","]
     if len(candidates) == 1 and candidates[0] in head.partition("\n")[0]:
         return candidates[0]
     best = max(candidates, key=regularity)
     if regularity(best) > 0:
         return best
+    first, *rows = [record.cells for record in _records(head, 0, " ") if record.filled] or [[]]
+    if (
+        len(first) > 1
+        and len(rows) > 1
+        and all(len(row) == len(first) + 1 and row[0].isdigit() for row in rows)
+    ):
+        return " "  # with R's row numbers
     spaced = head.partition("\n")[2].split()[:SAMPLE_ROWS]
     return " " if regularity(" ") == 1 and sum(map(_is_number, spaced)) > len(spaced) / 2 else ","
+
+
+def _header_over_row_names(records: list[_Record], head: str, separator: str, source: Source) -> int | None:
+    """Which record is a header that, as R writes it, has no cell above the rows' names."""
+    width = max(len(record.cells) for record in records[-2:])
+    at = next(index for index, record in enumerate(records) if len(record.cells) == width) - 1
+    if at < 0 or (at and header_row(source)) or not len(records[at].cells) == records[at].filled == width - 1:
+        return None
+    rows = records[at + 1 :]
+    names = [row.cells[0] for row in rows]
+    if len(set(names)) < len(names) or not any(row.cells[-1] for row in rows):
+        return None
+    is_quoted = head.startswith('"', records[at].end)
+    if width == 2 and not (is_quoted and names[0].isdigit()):
+        return None  # a title is likelier
+    if separator == "," and not is_quoted and names != [str(n) for n in range(1, max(3, len(names)) + 1)]:
+        return None  # a stray comma in each row is likelier
+    if names[0].isdigit() or header_row(source):
+        return at
+    # A real header below would make this line a title.
+    has_numbers = any(map(_is_number, rows[0].cells[1:]))
+    return at if has_numbers and _guess_header(rows, source) != (True, True) else None
+
+
+def _count_notes(records: list[_Record], width: int, source: Source) -> int:
+    """The number of rows with gaps above a full row that names every column of numbers."""
+    if source.options.header is False:
+        return 0
+    fullest = max(record.filled for record in records)
+    # A header may lack the name of an index, its first column.
+    is_full = [
+        len(each.cells) >= width and each.filled + (not each.cells[0]) >= fullest
+        for each in records[: MOST_TITLE_ROWS + 1]
+    ]
+    count = is_full.index(True) if any(is_full) else 0
+    record = records[count]
+    names = [cell for cell in record.cells if cell]
+    if (
+        not count
+        or len(set(names)) < len(names)
+        or any(_is_number(name) or name[0] in "([" for name in names)
+    ):
+        return 0
+    columns = _sample_columns([each.cells for each in records[count + 1 :]], width)
+    numeric = [at for at, cells in columns.items() if cells and _mostly_numbers(cells)]
+    is_data = any(record.cells[at].lower() in NO_NUMBER for at in numeric if at) or any(
+        record.cells[at] in cells for at, cells in columns.items()
+    )
+    return count if numeric and not is_data else 0
 
 
 def _count_titles(records: list[_Record], width: int, source: Source) -> int:

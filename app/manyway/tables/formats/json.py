@@ -1,6 +1,6 @@
 """JSON files: rows as objects or arrays, bare or under a key, or columns as lists."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -46,7 +46,29 @@ def _read_object(document: dict[str, Any], source: Source) -> Table:
     if lists and len(lists) == len(document):
         table = table_from_lists(lists)
         return replace(table, default_target="y") if lists.keys() == {"X", "y"} else table
+    if document and all(isinstance(value, dict) and value for value in document.values()):
+        return table_of_json_rows(_indexed_rows(document), source)
     raise _no_table()
+
+
+def _indexed_rows(document: dict[str, dict[str, Any]]) -> list[dict[str, Any]]:
+    """The rows of pandas' `{column: {index: cell}}`, or of its `{index: {column: cell}}`."""
+    first = next(iter(document.values()))
+    if all(map(str.isdigit, document)) and not all(map(str.isdigit, first)):
+        return list(document.values())
+    if any(cells.keys() != first.keys() for cells in document.values()):
+        raise _no_table()
+    rows = [{name: cells[key] for name, cells in document.items()} for key in first]
+    # A column keeps to one type, and a row seldom does.
+    if not all(map(str.isdigit, first)) and _mixed(document.values()) and not _mixed(rows):
+        return list(document.values())
+    return rows
+
+
+def _mixed(groups: Iterable[dict[str, Any]]) -> bool:
+    return any(
+        len({isinstance(cell, str) for cell in group.values() if cell is not None}) > 1 for group in groups
+    )
 
 
 def _name_columns(table: Table, names: list[Any]) -> Table:
@@ -59,5 +81,5 @@ def _no_table() -> InvalidInput:
     return InvalidInput(
         "invalid_json",
         "The JSON holds no table. Send a list of objects or arrays, an object with such a list under "
-        "one key, or an object with a list for each column.",
+        "one key, or an object with a list or an object for each column.",
     )

@@ -1,11 +1,10 @@
 """What every reader is given: a file, unpacked and decoded in pieces of a bounded size."""
 
 import codecs
-import gzip
 import io
-import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
 
@@ -14,9 +13,11 @@ import pyarrow as pa
 from manyway.errors import InvalidInput, TooLarge
 from manyway.settings import Limits
 from manyway.spec import ReadOptions
+from manyway.tables.formats.packing import Packing, find_packing, unpacked, unread_packing
 from manyway.tables.schema.schema import Schema
 
-GZIP_MAGIC = b"\x1f\x8b"
+# Python's codecs from bytes to text that are escapes or transfer formats, not character sets.
+NOT_ENCODINGS = {"charmap", "idna", "punycode", "raw-unicode-escape", "undefined", "unicode-escape", "utf-7"}
 FORMAT_BY_MAGIC = {
     b"PK\x03\x04": "xlsx or npz",
     b"PAR1\x15": "parquet",
@@ -46,12 +47,12 @@ class Source:
             raise TooLarge("too_large", f"Unpacked, the file is over the limit of {most:,} bytes; send less.")
 
     def data(self) -> bytes:
-        if self._gzipped():
+        if self.packing:
             return b"".join(self._unpack(UNPACK_BYTES))
         return self.content if isinstance(self.content, bytes) else self.content.read_bytes()
 
     def open(self) -> pa.NativeFile:
-        if isinstance(self.content, bytes) or self._gzipped():
+        if isinstance(self.content, bytes) or self.packing:
             return pa.BufferReader(self.data())
         return pa.OSFile(str(self.content))
 
@@ -92,20 +93,17 @@ class Source:
     def _packed(self) -> BinaryIO:
         return io.BytesIO(self.content) if isinstance(self.content, bytes) else self.content.open("rb")
 
-    def _gzipped(self) -> bool:
+    @cached_property
+    def packing(self) -> Packing | None:
         with self._packed() as file:
-            return file.read(2) == GZIP_MAGIC
+            return find_packing(file)
 
     def _unpack(self, size: int) -> Iterator[bytes]:
-        try:
-            with self._packed() as packed, gzip.open(packed) if self._gzipped() else packed as file:
-                while piece := file.read(size):
-                    self.check_size(file.tell())
-                    yield piece
-        except (gzip.BadGzipFile, EOFError, zlib.error):
-            raise InvalidInput(
-                "invalid_gzip", "The gzip data is damaged or cut short; send it again."
-            ) from None
+        total = 0
+        with self._packed() as packed, unpacked(packed, self.packing) as file:
+            while piece := file.read(size):
+                self.check_size(total := total + len(piece))
+                yield piece
 
 
 def whole_records(
@@ -122,11 +120,14 @@ def whole_records(
 
 def _decoder(encoding: str) -> codecs.IncrementalDecoder:
     try:
+        if codecs.lookup(encoding).name in NOT_ENCODINGS:
+            raise LookupError(encoding)
         "".encode(encoding)  # refuses codecs that are not for text, such as zlib
         return codecs.getincrementaldecoder(encoding)()
     except (LookupError, ValueError):
         raise InvalidInput(
-            "unknown_encoding", f"`encoding` {encoding!r} is unknown; try utf-8, cp1252 or utf-16."
+            "unknown_encoding",
+            f"`encoding` {encoding!r} is unknown as a text encoding; try utf-8, cp1252 or utf-16.",
         ) from None
 
 
@@ -134,6 +135,8 @@ def _check_not_binary(start: bytes) -> None:
     for magic, name in FORMAT_BY_MAGIC.items():
         if start.startswith(magic):
             raise InvalidInput("wrong_format", f"The file is not text; set the `format` option to {name}.")
+    if start[257:263] == b"ustar\0" or start[257:265] == b"ustar  \0":
+        raise unread_packing("is a tar archive")
     if start.startswith(OLD_WORKBOOK_MAGIC):
         raise InvalidInput(
             "wrong_format",

@@ -12,7 +12,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 
 from manyway.errors import InvalidInput
 from manyway.tables.formats.csv import read_delimited
-from manyway.tables.formats.csv_layout import SAMPLE_ROWS, find_decimal, find_layout
+from manyway.tables.formats.csv_layout import SAMPLE_ROWS, find_decimal, find_layout, header_row
 from manyway.tables.formats.source import Source
 from manyway.tables.formats.xlsx_size import check_workbook_size
 from manyway.tables.notation import cell_text
@@ -39,7 +39,8 @@ def read_xlsx(source: Source) -> Iterator[Table]:
     if is_assumed and source.expected:
         found = source.expected.notation.decimal
     decimal = source.options.decimal or found or "."
-    text = _as_csv(rows, decimal)
+    # Empty rows above the first cell count in the header's row number.
+    text = "\n" * (sheet.start[0] if sheet.start and header_row(source) else 0) + _as_csv(rows, decimal)
     layout = find_layout(text, source, ",")
     layout = replace(layout, decimal=decimal, decimal_assumed=False, warnings=warnings + layout.warnings)
     return read_delimited(text, iter(()), layout, source)
