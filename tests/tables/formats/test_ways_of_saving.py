@@ -144,3 +144,9 @@ def test_archives():
     for content, name in (as_zip({"a.csv": "", "b.csv": ""}), "zip archive"), (lzma.compress(b"v"), "xz"):
         with pytest.raises(InvalidInput, match=name):
             read(content)
+
+
+def test_an_odd_row_does_not_replace_the_header():
+    assert read("name,v,y,\nq,unknown,x,note\nr,4,z,\ns,6,w,\n").names == ["name", "v", "y", "unnamed_4"]
+    with pytest.raises(InvalidInput, match="Line 4"):
+        read("v;y\nk;a\nm;b\n3;c;d\n")

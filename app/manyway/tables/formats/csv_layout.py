@@ -189,6 +189,11 @@ def _header_over_row_names(records: list[_Record], head: str, separator: str, so
     if at < 0 or (at and header_row(source)) or not len(records[at].cells) == records[at].filled == width - 1:
         return None
     rows = records[at + 1 :]
+    is_ragged = any(len(row.cells) != width for row in rows[:-1]) or any(
+        each.filled > 1 and len(each.cells) == width - 1 for each in records[:at]
+    )
+    if is_ragged or any(map(_is_number, records[at].cells)):
+        return None
     names = [row.cells[0] for row in rows]
     if len(set(names)) < len(names) or not any(row.cells[-1] for row in rows):
         return None
@@ -228,6 +233,10 @@ def _count_notes(records: list[_Record], width: int, source: Source) -> int:
     is_data = any(record.cells[at].lower() in NO_NUMBER for at in numeric if at) or any(
         record.cells[at] in cells for at, cells in columns.items()
     )
+    # One word among numbers, such as "unknown", does not unseat a row above that names its column.
+    above = records[count - 1].cells
+    if len(numeric) == 1 and len(above) >= width and above[0] and above[numeric[0]]:
+        return 0
     return count if numeric and not is_data else 0
 
 
