@@ -10,7 +10,7 @@ from manyway.errors import InvalidInput
 from manyway.model.file.archive import load_model, save_model
 from manyway.model.onnx_export import to_onnx
 from manyway.spec import PredictOptions, Preprocess
-from manyway.tables.rows import table_from_lists
+from manyway.tables.rows import table_from_lists, table_from_rows
 from manyway.tables.schema.overview import describe
 from manyway.tables.schema.quantities import read_amount, read_seconds
 from manyway.tables.schema.selection import infer_schema
@@ -194,3 +194,10 @@ def test_fractions_sent_for_percentages_give_a_warning():
     assert "0.5%" in schema.read_rows([[0.411]]).warnings[0]
     assert "0.5%" in schema.read(table_from_lists({"v": [0.411, None]})).warnings[0]
     assert not schema.read_rows([[41.1], ["0.4%"]]).warnings
+
+
+def test_tags_and_written_vectors_are_read_inline_as_in_a_file():
+    rows = [{"tags": [["a", "b"], ["c"]][row % 2], "v": [row, 0.5]} for row in range(30)]
+    schema = infer_schema(table := table_from_rows(rows), [], Preprocess())
+    inline = schema.read_rows([row | {"v": str(row["v"])} for row in rows])
+    np.testing.assert_array_equal(inline.row_hashes(), schema.read(table).row_hashes())

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from manyway.replies import ColumnUse
 from manyway.tables.notation import Notation
-from manyway.tables.rows import rows_are_objects
+from manyway.tables.rows import numbers_in_cell, rows_are_objects, tags_as_text
 from manyway.tables.schema import alignment
 from manyway.tables.schema.columns import (
     CategoryColumn,
@@ -192,7 +192,7 @@ class Schema:
     def _flatten(self, values: list[Any], index: int) -> list[Any]:
         flat: list[Any] = []
         for column, value in zip(self.numbers, values, strict=True):
-            part = value if isinstance(value, list) else [value]
+            part = numbers_in_cell(value)
             if len(part) != column.width:
                 where = f"Row {index + 1} of column {column.name!r}"
                 raise alignment.wrong_length(where, len(part), {column.name: column.width})
@@ -200,7 +200,7 @@ class Schema:
         return flat
 
     def _parse(self, number_rows: Sequence[Sequence[Any]], others: Mapping[str, Sequence[Any]]) -> Features:
-        notation = self.json_notation
+        notation, others = self.json_notation, {name: tags_as_text(values) for name, values in others.items()}
         if notation.declared_missing:
             number_rows = [blank_values(row, notation) for row in number_rows]
             others = {name: blank_values(values, notation) for name, values in others.items()}
