@@ -16,7 +16,8 @@ from manyway.model.learners.registry import FAMILIES
 from manyway.model.model import Model
 from manyway.stored import FLOATS, require, require_array, within
 from manyway.tables.schema.columns import MatrixColumn
-from manyway.tables.schema.dates import DAY_FIRST, MONTH_FIRST
+from manyway.tables.schema.date_text import DAY_FIRST, MONTH_FIRST
+from manyway.tables.schema.dates import UNITS
 from manyway.tables.schema.schema import Schema
 
 
@@ -87,6 +88,7 @@ def _check_schema(schema: Schema) -> None:
         require(len(tokenizer.piece_sizes) <= 16 and min(tokenizer.piece_sizes) > 0, "the tokenizer")
     require(is_matrix == sorted(is_matrix, reverse=True), "the order of the columns")
     require(all(column.order in (None, DAY_FIRST, MONTH_FIRST) for column in schema.dates), "the dates")
+    require(all(column.unit in (None, *UNITS) for column in schema.dates), "the dates")
 
 
 def _check_calibrator(calibrator: Calibrator) -> None:

@@ -36,6 +36,10 @@ def _store_reading_rules(schema: Record) -> None:
     for column in schema["numbers"]:
         if column.kind == "NumberColumn":
             column.update(units=(), decimal=None, words=(), odd_values=())
+    for column in schema["categories"]:
+        column["matches_loosely"] = False
+    for column in schema["dates"]:
+        column.update(unit=None, odd_cells=())
     for column in schema["texts"]:
         column["tokenizer"] = Record(
             "Tokenizer",

@@ -66,7 +66,9 @@ class CategoryEncoder(Encoder):
             if len(word) <= _LONGEST_CASED_WORD
             for letters in product(*zip(word, word.upper(), strict=False))
         )
-        spellings = sorted({*column.levels, *as_floats, *in_any_case, *notation.declared_missing})
+        spellings = sorted(
+            {*column.levels, *column.other_spellings(), *as_floats, *in_any_case, *notation.declared_missing}
+        )
         codes, _ = column.read_values(blank_values(spellings, notation), notation)
         known = {text: code for text, code in zip(spellings, codes, strict=True) if code != UNSEEN}
         slot_of = {text: int(slots[code + 1]) for text, code in known.items()}

@@ -35,7 +35,27 @@ def match_names(wanted: Sequence[str], given: Collection[str], known: Collection
         for name in wanted:
             if name not in found and len(spare.get(loose_name(name), ())) == 1:
                 found[name] = spare.pop(loose_name(name))[0]
+        if spare and len(found) < len(wanted):
+            absent = [name for name in wanted if name not in found]
+            found |= _match_rewritten(absent, [name for names in spare.values() for name in names])
     return found
+
+
+def _match_rewritten(wanted: Sequence[str], given: Sequence[str]) -> dict[str, str]:
+    """Pairs without a rival, of which one is the other made an identifier, as by R's make.names."""
+    sides: dict[str, tuple[list[str], list[str]]] = {}
+    for side, names in enumerate((wanted, given)):
+        for name in names:
+            if letters := re.sub(r"\W", "", loose_name(name)):
+                # R puts an X before a name that starts with no letter.
+                key = letters if name.lstrip()[0].isalpha() else f"x{letters}"
+                sides.setdefault(key, ([], []))[side].append(name)
+    return {
+        ours[0]: theirs[0]
+        for ours, theirs in sides.values()
+        # `price ($)` is not `price (€)`.
+        if len(ours) == len(theirs) == 1 and any(re.fullmatch(r"[\w.]+", name) for name in (*ours, *theirs))
+    }
 
 
 def missing_columns(names: Sequence[str], where: str) -> InvalidInput:

@@ -15,6 +15,7 @@ from manyway.tables.notation import Notation, cell_text, number_readings
 from manyway.tables.table import Table, listed
 
 _USUAL = Notation()
+YES, NO = ("yes", "true", "y", "t", "1"), ("no", "false", "n", "f", "0")
 # Arrow is slow to fail on a long column, so a cast is first tried on this many rows. A rule of thumb.
 TRIAL_CAST_ROWS = 200
 
@@ -42,6 +43,21 @@ def loose_key(value: Any) -> str:
     """What is left of a value without its case, letter width, outer punctuation and leading zeros."""
     text = unicodedata.normalize("NFKC", _USUAL.category(value) or str(value))
     return " ".join(text.casefold().split()).strip(" .'\"").lstrip("0")
+
+
+def level_key(text: str) -> str:
+    """A category without its case and repeated spaces; a code of digits without its leading zeros."""
+    key = " ".join(text.casefold().split())
+    return (key.lstrip("0") or "0") if key.isdecimal() else key
+
+
+def written_gaps(values: Sequence[Any], notation: Notation) -> list[str]:
+    """Spellings such as NA, one for each, if empty cells stand beside them: then they mean something else."""
+    texts = {cell_text(value).strip() for value in values}
+    if "" not in texts:
+        return []
+    gaps = sorted((text for text in texts if text and text.lower() in notation.missing), reverse=True)
+    return list({text.lower(): text for text in gaps}.values())
 
 
 def distinct_cells(column: pa.ChunkedArray) -> tuple[list[Any], np.ndarray]:

@@ -13,11 +13,12 @@ from manyway.errors import InvalidInput
 from manyway.matrix import Matrix
 from manyway.tables.notation import Notation
 from manyway.tables.rows import packed_numbers
-from manyway.tables.schema.cells import distinct_cells, not_a_number
+from manyway.tables.schema.cells import NO, YES, distinct_cells, level_key, not_a_number, written_gaps
 from manyway.tables.schema.words import USUAL_TOKENIZER, Corpus, Texts, Tokenizer
 from manyway.tables.table import Table, is_matrix
 
 UNSEEN = -1  # the code of a category that did not occur in training
+_WIDEST_PADDING = 12  # digits; bounds the spellings that are listed for a code
 
 
 @dataclass(frozen=True)
@@ -44,11 +45,13 @@ class MatrixColumn:
 class CategoryColumn:
     name: str
     levels: tuple[str, ...]  # sorted; the first is "", for a missing cell
+    matches_loosely: bool = False  # whether an unseen value is taken for the one level that it fits
 
     @classmethod
     def of(cls, table: Table, name: str) -> "CategoryColumn":
-        keys = {table.notation.category(value) for value in distinct_cells(table.cells(name))[0]}
-        return cls(name, tuple(sorted(keys | {""})))
+        values = distinct_cells(table.cells(name))[0]
+        keys = {"", *map(table.notation.category, values), *written_gaps(values, table.notation)}
+        return cls(name, tuple(sorted(keys)), matches_loosely=True)
 
     @cached_property
     def _code_of(self) -> dict[str, int]:
@@ -63,9 +66,42 @@ class CategoryColumn:
     def read_values(self, values: Sequence[Any], notation: Notation) -> tuple[list[int], list[str]]:
         """Each value's position in `levels` or UNSEEN, and the unseen categories."""
         code_of = self._code_of
-        keys = [v if isinstance(v, str) and v in code_of else notation.category(v) for v in values]
+        keys = [v if isinstance(v, str) and v in code_of else self._level(v, notation) for v in values]
         codes = [code_of.get(key, UNSEEN) for key in keys]
         return codes, sorted({key for key in keys if key not in code_of}) if UNSEEN in codes else []
+
+    def _level(self, value: Any, notation: Notation) -> str:
+        key = notation.category(value)
+        if not self.matches_loosely or (key and key in self._code_of):
+            return key
+        if not key:  # NA may be a level
+            return self._fitting.get(level_key(value), "") if isinstance(value, str) else ""
+        return self._fitting.get(level_key(key), key)
+
+    @cached_property
+    def _fitting(self) -> dict[str, str]:
+        """The level for each `level_key` that fits exactly one."""
+        fits: dict[str, list[str]] = {}
+        for level in self.levels[1:]:
+            fits.setdefault(level_key(level), []).append(level)
+        yes, no = ([level for word in words for level in fits.get(word, ())] for words in (YES, NO))
+        others = fits.keys() - {*YES, *NO}
+        # N among N, E, S and W is no answer to a question, and nor is 1 among 0, 1 and 2.
+        if not others or (yes and no and not any(len(key) == 1 or key.isdecimal() for key in others)):
+            fits = dict.fromkeys(YES, yes) | dict.fromkeys(NO, no) | fits
+        return {key: levels[0] for key, levels in fits.items() if len(levels) == 1}
+
+    def other_spellings(self) -> set[str]:
+        """The usual ones among those that may fit a level, for a reader that can only look text up."""
+        if not self.matches_loosely:
+            return set()
+        cases = (str.lower, str.upper, str.capitalize, str.title)
+        spellings = {case(text) for text in (*self.levels, *YES, *NO) for case in cases}
+        codes = [text for text in (*self.levels, "0", "1") if text.isdecimal()]
+        widest = min(max(map(len, codes)), _WIDEST_PADDING)
+        for code in map(level_key, codes):
+            spellings |= {code, f"{code}.0", *(code.zfill(width) for width in range(widest + 1))}
+        return spellings
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,11 @@
-"""Dates in their usual spellings, as whole seconds since 1970 in UTC."""
+"""What the cells of a date column mean: the order of day and month, the unit of a number, and odd cells."""
 
 import math
-import re
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from datetime import date
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,141 +14,196 @@ import pyarrow.compute as pc
 
 from manyway.errors import InvalidInput
 from manyway.tables.notation import Notation, cell_text
-from manyway.tables.schema.cells import TRIAL_CAST_ROWS, distinct_cells
+from manyway.tables.schema.cells import TRIAL_CAST_ROWS, distinct_cells, plain_numbers
+from manyway.tables.schema.date_text import DAY, DAY_FIRST, MONTH_FIRST, day_readings, is_date, parse_date
 from manyway.tables.table import Table, listed
 
-DAY = 86_400
-DAY_FIRST, MONTH_FIRST = "day/month/year", "month/day/year"
 UNSETTLED = "its dates could be day/month or month/day (write them as 2024-12-31)"
 
-_LONGEST_DATE = 60  # characters; a rule of thumb with room for a weekday, a month's name, a time and a zone
-_USUAL = Notation()
-_EPOCH = date(1970, 1, 1).toordinal()
-_MONTH_NAMES = "january february march april may june july august september october november december"
-_MONTHS = {name[:size]: n for n, name in enumerate(_MONTH_NAMES.split(), 1) for size in (3, 4, None)}
-_WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +")
-_TIME = re.compile(
-    r"(?:t|,? +(?:at )?)(\d\d?):([0-5]\d)(?::([0-5]\d)(?:[.,]\d+)?)? ?([ap]m)? ?"
-    r"(?:z|utc|gmt)?(?:([+-])(\d\d):?(\d\d)?)?$"
-)
-_EITHER_ORDER = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)")
-_ONE_ORDER = [
-    re.compile(pattern.format(name=r"(?P<month>[a-z]{3,9})\.?", day=r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"))
-    for pattern in (
-        r"(?P<year>\d\d\d\d)([-/.])(?P<month>\d\d?)\2(?P<day>\d\d?)",
-        r"(?P<year>\d\d\d\d)(?P<month>\d\d)(?P<day>\d\d)",
-        r"(?P<year>\d\d\d\d)-(?P<month>\d\d)",
-        r"(?P<year>\d\d\d\d)[-/ ]{name}[-/ ]{day}",
-        r"{day}[-/ ]?{name},?[-/ ]?(?P<year>\d\d\d\d|\d\d)",
-        r"{name}[-/ ]{day},?[-/ ](?P<year>\d\d\d\d|\d\d)",
-        r"{name}[- ](?P<year>\d\d\d\d)",
-    )
-]
+SERIAL = "spreadsheet days"
+_PER_SECOND = {"Unix seconds": 1, "Unix milliseconds": 1e3, "Unix microseconds": 1e6, "Unix nanoseconds": 1e9}
+# The sizes that tell each unit: the years 1908 to 2173 as serials, and 1973 to 2286 in Unix time.
+UNITS = {SERIAL: (3e3, 1e5)} | {unit: (1e8 * count, 1e10 * count) for unit, count in _PER_SECOND.items()}
+_SERIAL_OF_1970 = 25_569
+_FIRST_SECOND, _LAST_SECOND = -62_135_596_800, 253_402_300_799  # of the years 1 to 9999
+# Rules of thumb, as shares of the filled cells. With more, the column is not of dates, or mixes both orders.
+_MOST_ODD, _MOST_IN_OTHER_ORDER = 0.5, 0.02
 
 
 @dataclass(frozen=True)
 class DateColumn:
     name: str
     order: str | None  # how to read 03/04/2024, if the training column tells
+    unit: str | None = None  # of a cell that is a number
+    odd_cells: tuple[str, ...] = ()  # those of training that were no dates; they are gaps
 
-    def read(self, table: Table) -> np.ndarray:
-        """(n_rows,) float64 seconds, with NaN for missing cells."""
-        column = table.cells(self.name)
-        seconds = _arrow_seconds(column)
+    @property
+    def treatment(self) -> str:
+        order = f" The order is {self.order}." if self.order else ""
+        return order + (f" A number counts in {self.unit}." if self.unit else "")
+
+    @property
+    def warnings(self) -> list[str]:
+        if not self.odd_cells:
+            return []
+        return [
+            f"Column {self.name!r} holds dates and also {listed(self.odd_cells)}; each is taken as a gap."
+        ]
+
+    def read(self, table: Table, orders: dict[str, str] | None = None) -> np.ndarray:
+        """(n_rows,) float64 seconds, with NaN for missing cells.
+
+        `orders` keeps each column's order of day and month from one batch of a file to the next.
+        """
+        column, orders = table.cells(self.name), {} if orders is None else orders
+        seconds, order = self._in_bulk(column, table.notation), orders.get(self.name)
         if seconds is None:
             values, positions = distinct_cells(column)
-            seconds = np.array([parse_date(value, self.order, table.notation) for value in values])[positions]
+            if not order and (days := _numeric_days(column)):
+                order = self._order_for(days)
+                if order:
+                    orders[self.name] = order
+            seconds = np.array(self._parse(values, order, table.notation))[positions]
         if (bad := np.isinf(seconds)).any():
             row = int(bad.argmax())
-            raise self._refusal(column[row].as_py(), table.first_row + row)
+            raise self._refusal(column[row].as_py(), table.first_row + row, order)
         return seconds
 
     def read_values(self, values: Sequence[Any], notation: Notation) -> np.ndarray:
-        seconds = [parse_date(value, self.order, notation) for value in values]
+        order = self.order
+        seconds = self._parse(values, order, notation, odd_is_gap=False)
+        if math.inf in seconds:  # only then can the rows' own clue change anything
+            texts = [cell_text(value).encode(errors="replace").decode() for value in values]
+            order = self._order_for(_numeric_days(pa.chunked_array([texts])))
+            seconds = self._parse(values, order, notation)
         if math.inf in seconds:
             row = seconds.index(math.inf)
-            raise self._refusal(values[row], row)
+            raise self._refusal(values[row], row, order)
         return np.array(seconds)
 
-    def _refusal(self, value: Any, row: int) -> InvalidInput:
+    def _order_for(self, days: list[str]) -> str | None:
+        """The cells' own order if they show just one, and otherwise that of training."""
+        clues = _clues(days)
+        return next(iter(clues)) if len(clues) == 1 else self.order
+
+    def _in_bulk(self, column: pa.ChunkedArray, notation: Notation) -> np.ndarray | None:
+        if self.unit and not is_date_type(column.type):
+            numbers = plain_numbers(column, notation)
+            if numbers is not None and not np.isinf(seconds := _count_seconds(numbers, self.unit)).any():
+                return seconds
+        return _arrow_seconds(column)
+
+    def _parse(
+        self, values: Sequence[Any], order: str | None, notation: Notation, odd_is_gap: bool = True
+    ) -> list[float]:
+        """Infinity stands for a cell that the column cannot take."""
+        if self.unit:
+            numbers = np.array([notation.number(value) for value in values])
+            counted = _count_seconds(numbers, self.unit).tolist()
+            seconds = [
+                parse_date(value, order, notation) if math.isinf(number) else second
+                for value, number, second in zip(values, numbers.tolist(), counted, strict=True)
+            ]
+        else:
+            seconds = [parse_date(value, order, notation) for value in values]
+        if odd_is_gap and self.odd_cells:
+            return [
+                math.nan if second == math.inf and _odd_key(value) in self._odd else second
+                for value, second in zip(values, seconds, strict=True)
+            ]
+        return seconds
+
+    @cached_property
+    def _odd(self) -> frozenset[str]:
+        return frozenset(self.odd_cells)
+
+    def _refusal(self, value: Any, row: int, order: str | None) -> InvalidInput:
         place = f"Row {row + 1} of column {self.name!r} holds {listed([cell_text(value)])}"
         if not is_date(cell_text(value)):
+            unit = f" or in {self.unit}" if self.unit else ""
             return InvalidInput(
-                "not_a_date", f"{place}, which is not a date. Write it as 2024-12-31, or empty the cell."
+                "not_a_date",
+                f"{place}, which is not a date. Write it as 2024-12-31{unit}, or empty the cell.",
             )
-        doubt = f"but the column is {self.order}" if self.order else "which could be day/month or month/day"
+        doubt = f"but the column is {order}" if order else "which could be day/month or month/day"
         return InvalidInput("ambiguous_date", f"{place}, {doubt}; write it as 2024-12-31.")
 
 
-def date_column(table: Table, name: str) -> DateColumn | None:
-    """None if the order of day and month matters, and no cell shows which it is."""
-    column = table.cells(name)
-    if _arrow_seconds(column) is not None:
+def date_column(table: Table, name: str, quick: bool = False) -> DateColumn | None:
+    """None if the order of day and month matters, and no cell shows which it is.
+
+    With `quick`, odd cells are looked for only in the first rows.
+    """
+    cells = table.cells(name)
+    if _arrow_seconds(cells) is not None:
         return DateColumn(name, None)
-    starts = pc.extract_regex(column.unique().cast(pa.string()), r"^\D*(?P<day>\d\d?[-/.]\d\d?[-/.]\d+)")
-    days = starts.drop_null().field("day").unique().to_pylist()
+    days = _numeric_days(cells)
     order = _order_of(days)
-    unsettled = order is None and any(len(set(_day_readings(day).values())) > 1 for day in days)
-    return None if unsettled else DateColumn(name, order)
+    if order is None and any(len(set(day_readings(day).values())) > 1 for day in days):
+        return None
+    column = DateColumn(name, order, None if days else _unit_of(cells, table.notation))
+    cells = cells[:TRIAL_CAST_ROWS] if quick else cells
+    if column._in_bulk(cells, table.notation) is not None:
+        return column
+    values, positions = distinct_cells(cells)
+    seconds = np.array(column._parse(values, order, table.notation))
+    counts = np.bincount(positions, minlength=len(values))
+    odd, filled = np.flatnonzero(np.isinf(seconds)), counts[~np.isnan(seconds)].sum()
+    if counts[odd].sum() > _MOST_ODD * filled:
+        return column  # reading the table will name a cell
+    if sum(counts[at] for at in odd if is_date(cell_text(values[at]))) > max(
+        1, _MOST_IN_OTHER_ORDER * filled
+    ):
+        return column
+    return replace(column, odd_cells=tuple(sorted({_odd_key(values[at]) for at in odd})))
 
 
-def _order_of(days: Iterable[str]) -> str | None:
-    """The majority order among the dates that are valid in only one order."""
-    readings = {day: _day_readings(day) for day in days}
-    votes = [order for found in readings.values() if len(found) == 1 for order in found]
-    if votes:
-        return max((DAY_FIRST, MONTH_FIRST), key=votes.count)
+def _odd_key(value: Any) -> str:
+    return " ".join(cell_text(value).lower().split())[:100]
+
+
+def _unit_of(column: pa.ChunkedArray, notation: Notation) -> str | None:
+    """By the size of the median, if most cells are numbers. 20210325 fits no unit: it is a written date."""
+    numbers = plain_numbers(column, notation)
+    if numbers is None:
+        numbers = np.array([notation.number(value) for value in column.unique()[:50].to_pylist()])
+    sizes = np.abs(numbers[np.isfinite(numbers) & (numbers != 0)])
+    if len(sizes) <= np.isinf(numbers).sum():
+        return None
+    median = np.median(sizes)
+    return next((unit for unit, (low, high) in UNITS.items() if low <= median < high), None)
+
+
+def _count_seconds(numbers: np.ndarray, unit: str) -> np.ndarray:
+    """Infinity for a number outside the calendar, or one whose size is that of another Unix unit."""
+    numbers = np.clip(numbers, -1e30, 1e30)
+    if unit == SERIAL:
+        seconds = np.round((numbers - _SERIAL_OF_1970) * DAY)
+    else:
+        seconds = np.floor(numbers / _PER_SECOND[unit] + 1e-5)  # float64 rounds nanoseconds either way
+    wrong = (seconds < _FIRST_SECOND) | (seconds > _LAST_SECOND)
+    for other, count in _PER_SECOND.items():
+        if other != unit:
+            wrong |= (numbers >= 1e9 * count) & (numbers < 2.5e9 * count)  # the years 2001 to 2049
+    return np.where(wrong, np.inf, seconds)
+
+
+def _numeric_days(column: pa.ChunkedArray) -> list[str]:
+    """The distinct days that are written like 03/04/2024."""
+    starts = pc.extract_regex(column.unique().cast(pa.string()), r"^\D*(?P<day>\d\d?[-/.]\d\d?[-/.]\d+)")
+    return starts.drop_null().field("day").unique().to_pylist()
+
+
+def _clues(days: list[str]) -> Counter[str]:
+    """How many of the days are valid in only this order."""
+    return Counter(order for found in map(day_readings, days) if len(found) == 1 for order in found)
+
+
+def _order_of(days: list[str]) -> str | None:
+    if clues := _clues(days):
+        return max((DAY_FIRST, MONTH_FIRST), key=clues.__getitem__)
     # Wherever dates are written with full stops, the day comes first.
-    return DAY_FIRST if readings and all("." in day for day in readings) else None
-
-
-def is_date(text: str) -> bool:
-    return any(math.isfinite(parse_date(text, order)) for order in (DAY_FIRST, MONTH_FIRST))
-
-
-def parse_date(value: Any, order: str | None, notation: Notation = _USUAL) -> float:
-    """NaN for a missing cell, and infinity for one that is not one date. Without a zone, a time is UTC."""
-    text = " ".join(cell_text(value).lower().split())
-    if text in notation.no_number or text == "nat":
-        return math.nan
-    if len(text) > _LONGEST_DATE:
-        return math.inf
-    time = _TIME.search(text)
-    readings = _day_readings(text[: time.start()] if time else text, notation.first_short_year)
-    days = {day for own_order, day in readings.items() if order in (None, own_order)}
-    if len(days) != 1:
-        return math.inf
-    return days.pop() * DAY + (_time_of_day(*time.groups()) if time else 0.0)
-
-
-def _time_of_day(
-    hour: str, minute: str, second: str, half: str, sign: str, zone_hours: str, zone_minutes: str
-) -> float:
-    if int(hour) > (12 if half else 24):
-        return math.inf
-    hours = int(hour) % 12 + 12 * (half == "pm") if half else int(hour)
-    zone = (int(zone_hours or 0) * 60 + int(zone_minutes or 0)) * (-1 if sign == "-" else 1)
-    return (hours * 60 + int(minute) - zone) * 60.0 + int(second or 0)
-
-
-@lru_cache(maxsize=1 << 14)
-def _day_readings(text: str, first_short_year: int = _USUAL.first_short_year) -> dict[str, int]:
-    """The date in days since 1970, for each day/month order in which the text is valid."""
-    text = _WEEKDAY.sub("", text)
-    spellings = {}
-    if match := _EITHER_ORDER.fullmatch(text):
-        first, _, second, year = match.groups()
-        spellings = {DAY_FIRST: (year, second, first), MONTH_FIRST: (year, first, second)}
-    elif match := next(filter(None, (pattern.fullmatch(text) for pattern in _ONE_ORDER)), None):
-        parts = (match["year"], match["month"], match.groupdict().get("day", "1"))
-        spellings = dict.fromkeys((DAY_FIRST, MONTH_FIRST), parts)
-    readings = {}
-    for order, (year, month, day) in spellings.items():
-        full_year = int(year) if len(year) == 4 else first_short_year + (int(year) - first_short_year) % 100
-        with suppress(ValueError):
-            spelled = date(full_year, _MONTHS.get(month) or int(month), int(day))
-            readings[order] = spelled.toordinal() - _EPOCH
-    return readings
+    return DAY_FIRST if days and all("." in day for day in days) else None
 
 
 def is_date_type(kind: pa.DataType) -> bool:

@@ -23,7 +23,10 @@ MOST_PRIVATE_CLASSES = 1000  # more suggests an id or a measurement
 FEW_CLASSES = 10  # this many are accepted however few the rows
 MOST_CLASSES_PER_ROW = 0.6  # above this, most classes have one row, as in a column of ids
 MOST_FRACTIONAL_CLASSES = 50  # half-star ratings have fewer; a regression target has more
+FEW_ROWS_PER_CLASS, RARE_CLASS_SHARE = 5, 0.25  # a measure leaves this share of its values with fewer rows
+LONG_RUN = 20  # more whole numbers in a row than this are a measure, unless they count from 0 or 1
 
+_INFINITE = re.compile(r"(?i)\s*[+−-]?(inf|infinity|∞|1\.#inf|#div/0!)\s*")
 # Longer integers stay text, since JSON clients would round them.
 _INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,14})([.,]0{1,2})?")
 
@@ -57,7 +60,8 @@ def read_labels(table: Table, column: str) -> Labels:
     code_of = {label: code for code, label in enumerate(classes)}
     codes = np.array([code_of.get(label_of.get(text), EMPTY) for text in texts], np.int32)[positions]
     _check_classes(column, classes)
-    return Labels(classes, codes, _class_warnings(column, classes) + _empty_warning(column, codes))
+    warnings = _class_warnings(column, classes) + _measure_warning(column, classes, codes)
+    return Labels(classes, codes, warnings + _empty_warning(column, codes))
 
 
 @dataclass(frozen=True)
@@ -191,9 +195,32 @@ def _class_warnings(column: str, classes: Sequence[Label]) -> list[str]:
             f"In {column!r}, each of {listed(gaps)} is taken as a class. "
             "If it means no label, upload the file with it in the `missing` option."
         )
+    if infinite := [label for label in classes if _INFINITE.fullmatch(str(label))]:
+        warnings.append(
+            f"In {column!r}, the infinite value {listed(infinite)} is taken as a class. It may come from a "
+            "division by zero; if it means no label, upload the file with it in the `missing` option."
+        )
     if alike := look_alike(classes):
         warnings.append(f"In {column!r}, labels that look alike are separate classes: {listed(alike, 10)}.")
     return warnings
+
+
+def _measure_warning(column: str, classes: Sequence[Label], codes: np.ndarray) -> list[str]:
+    """Numbered classes have many rows each, or equally many. Counts and ages do not."""
+    if len(classes) <= FEW_CLASSES:
+        return []
+    numbers = [int(match[1]) for label in classes if (match := _INTEGER.fullmatch(str(label)))]
+    if len(numbers) < len(classes):
+        return []
+    low, high, counts = min(numbers), max(numbers), np.bincount(codes[codes >= 0])
+    is_thin = np.mean(counts < FEW_ROWS_PER_CLASS) >= RARE_CLASS_SHARE
+    is_run = len(numbers) > LONG_RUN and low not in (0, 1) and high - low < 1.25 * len(numbers)
+    if counts.min() == counts.max() or not (is_thin or is_run):
+        return []
+    return [
+        f"The target {column!r} has {len(classes)} whole numbers from {low} to {high}, so it looks like "
+        "a measure or a count. Each is taken as a class, in no order; consider grouping them into ranges."
+    ]
 
 
 def _empty_warning(column: str, codes: np.ndarray) -> list[str]:
