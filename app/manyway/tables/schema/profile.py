@@ -13,8 +13,9 @@ from scipy import sparse
 from manyway.replies import ColumnProfile
 from manyway.spec import ColumnType
 from manyway.tables.notation import LARGEST_EXACT_INTEGER, MISSING, NO_NUMBER, number_readings
-from manyway.tables.schema.cells import plain_numbers
-from manyway.tables.schema.dates import is_date, is_date_type
+from manyway.tables.schema.cells import plain_numbers, written_gaps
+from manyway.tables.schema.date_text import is_date
+from manyway.tables.schema.dates import is_date_type
 from manyway.tables.schema.numbers import odd_values
 from manyway.tables.schema.quantities import is_currency, read_amount, read_seconds
 from manyway.tables.schema.words import USUAL_TOKENIZER
@@ -104,11 +105,13 @@ def _profile_text(table: Table, name: str) -> ColumnProfile:
         kind = "category"
     if kind != "number":
         filled = pc.invert(pc.is_in(lowered, pa.array(MISSING)))
-    values, present = values.filter(filled), int(counts.filter(filled).to_numpy().sum())
+    gaps = written_gaps(values.filter(pc.invert(filled)).to_pylist(), notation) if kind == "category" else []
+    present = int(counts.filter(pc.not_equal(lowered, "") if gaps else filled).to_numpy().sum())
+    values = values.filter(filled)
     distinct = len(values)
     if distinct <= SAMPLE_SIZE:
         distinct = len({notation.category(value) for value in values.to_pylist()})
-    return ColumnProfile(name=name, type=kind, missing=len(column) - present, distinct=distinct)
+    return ColumnProfile(name=name, type=kind, missing=len(column) - present, distinct=distinct + len(gaps))
 
 
 def _are_measurements(values: pa.Array, table: Table) -> bool:

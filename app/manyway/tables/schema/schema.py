@@ -54,10 +54,14 @@ class Schema:
         for column in self.inputs:
             if column.left_out and column.left_out != IGNORED:
                 names_by_reason.setdefault(column.left_out, []).append(column.name)
-        return [
-            f"{'Column' if len(names) == 1 else 'Each of'} {listed(names, 10)} is left out: {reason}."
-            for reason, names in names_by_reason.items()
-        ] + [warning for column in self.written_numbers[:_MOST_NAMED] for warning in column.warnings]
+        return (
+            [
+                f"{'Column' if len(names) == 1 else 'Each of'} {listed(names, 10)} is left out: {reason}."
+                for reason, names in names_by_reason.items()
+            ]
+            + [warning for column in self.written_numbers[:_MOST_NAMED] for warning in column.warnings]
+            + [warning for date in self.dates[:_MOST_NAMED] for warning in date.warnings]
+        )
 
     @cached_property
     def written_numbers(self) -> list[NumberColumn]:
@@ -75,7 +79,7 @@ class Schema:
         for number in self.written_numbers:
             treatments[number.name] = f"{treatments[number.name]} {number.treatment}".strip()
         for date in self.dates:
-            treatments[date.name] += f" The order is {date.order}." if date.order else ""
+            treatments[date.name] += date.treatment
         return [
             ColumnUse(
                 name=column.name,
@@ -96,16 +100,18 @@ class Schema:
         )
         return blank_table(replace(table, notation=notation), notation)
 
-    def read(self, table: Table) -> Features:
+    def read(self, table: Table, date_orders: dict[str, str] | None = None) -> Features:
+        """The batches of one file must share a `date_orders`, at first empty, so that they are read alike."""
+        orders = {} if date_orders is None else date_orders
         table = self.as_trained(table)
         for name, column in table.columns.items():
             if sparse.issparse(column):
                 matrix, warnings = alignment.fit_width(column, self._matrices.get(name, self._row_length))
-                features = self._read_table(replace(table, columns=table.columns | {name: matrix}))
+                features = self._read_table(replace(table, columns=table.columns | {name: matrix}), orders)
                 return replace(features, warnings=warnings)
-        return self._read_table(table)
+        return self._read_table(table, orders)
 
-    def _read_table(self, table: Table) -> Features:
+    def _read_table(self, table: Table, date_orders: dict[str, str]) -> Features:
         matrices = [column for column in table.columns.values() if is_matrix(column)]
         if len(matrices) == 1 and not alignment.match_names(self._used, table.columns, self.table_names):
             return self._read_matrix(matrices[0], table.first_row)
@@ -119,7 +125,7 @@ class Schema:
         return self._features(
             alignment.side_by_side(blocks or [np.empty((table.n_rows, 0))]),
             [column.read(table) for column in self.categories] + self._levels_beside(written),
-            {column.name: column.read(table) for column in self.dates},
+            {column.name: column.read(table, date_orders) for column in self.dates},
             {column.name: column.read(table) for column in self.texts},
         )
 
@@ -147,7 +153,7 @@ class Schema:
             raise alignment.wrong_length("Each row", width, self._widths)
         if others or self.written_numbers:
             columns = alignment.split_matrix(matrix, self._widths, self._matrices)
-            return self._read_table(Table(columns, notation=self.notation, first_row=first_row))
+            return self._read_table(Table(columns, notation=self.notation, first_row=first_row), {})
         in_order = width == len(positions) and (self._only_matrix or not self._matrices)
         numbers = matrix if in_order else matrix[:, positions]
         refuse_infinity(numbers, lambda: self._number_names, first_row)

@@ -50,7 +50,10 @@ def infer_schema(table: Table, exclude: Collection[str], preprocess: Preprocess)
 def plan_schema(table: Table, surveys: list[Survey], preprocess: Preprocess, parsed: Table) -> Schema:
     """Levels, units and words are taken from `parsed`, which is the table or its first rows."""
     inputs = [_plan(table, survey.profile, preprocess) for survey in surveys]
-    dates = {column.name: date_column(table, column.name) for column in _used(inputs, "date")}
+    dates = {
+        column.name: date_column(table, column.name, quick=parsed is not table)
+        for column in _used(inputs, "date")
+    }
     unsettled = {name for name, column in dates.items() if column is None}
     inputs = [
         replace(column, left_out=UNSETTLED) if column.name in unsettled else column for column in inputs
