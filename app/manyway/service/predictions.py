@@ -84,9 +84,10 @@ class Predictions:
     def _answer_tables(
         self, model_id: str, model: Model, tables: Iterable[Table], options: RowOptions
     ) -> Iterator[Batch]:
+        date_orders: dict[str, str] = {}
         for table in chain.from_iterable(map(_slices, tables)):
             kept = {name: table.cells(name) for name in options.keep}
-            answers = _answer(model, model.schema.read(table), options, self._threads)
+            answers = _answer(model, model.schema.read(table, date_orders), options, self._threads)
             yield Batch(model_id, answers, kept, [*table.warnings, *answers.warnings])
 
 
