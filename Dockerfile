@@ -2,7 +2,7 @@
 ARG BASE_IMAGE=python:3.12-slim
 
 FROM ${BASE_IMAGE} AS build
-# Any of onnx,postgres,s3,dask
+# Any of onnx,postgres,s3,dask,text
 ARG EXTRAS=onnx
 COPY . /source
 RUN python3 -m venv /opt/manyway && /opt/manyway/bin/pip install --no-cache-dir "/source${EXTRAS:+[$EXTRAS]}"
@@ -16,6 +16,7 @@ ENV PATH=/opt/manyway/bin:$PATH \
     MANYWAY_HOST=0.0.0.0 \
     MANYWAY_PORT=8000 \
     MANYWAY_DATA_DIR=/data \
+    HF_HOME=/data/huggingface \
     NUMBA_CACHE_DIR=/home/manyway/numba-cache
 
 # Compiled solvers are specific to the processor. The cache stays writable, so another one compiles its own at start.

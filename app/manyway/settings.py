@@ -1,6 +1,7 @@
 """How a server is set up. Each field is also the environment variable MANYWAY_<FIELD>."""
 
 import ipaddress
+import os
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -53,6 +54,11 @@ class Settings(BaseSettings, Limits):
     def needs_key(self) -> bool:
         """A key that can only predict would be pointless if no key could do everything."""
         return bool(self.api_key or self.predict_key) or not is_loopback(self.host)
+
+
+def text_encoder_source() -> str | None:
+    """A folder or a Hugging Face model id. It is no field, as workers and local models read it too."""
+    return os.environ.get("MANYWAY_TEXT_ENCODER") or None
 
 
 def is_loopback(host: str) -> bool:

@@ -249,10 +249,18 @@ Strategy = Annotated[
 ]
 
 
+TextMethod = Literal["auto", "tfidf", "embedding", "both"]
+
+
 class Preprocess(Spec):
     scale: Scale = "auto"
     ignore: list[str] = Field([], description="Columns to leave out.")
     types: dict[str, ColumnType] = Field({}, description="Overrules the suggested type of a column.")
+    text: TextMethod = Field(
+        "auto",
+        description="How text columns are read. `auto` is `both` where MANYWAY_TEXT_ENCODER names a sentence "
+        "encoder, else `tfidf`.",
+    )
 
 
 class _Validation(Spec):

@@ -4,6 +4,7 @@ from manyway.engine.codes.decoders import PLATT_BASED
 from manyway.errors import InvalidInput
 from manyway.settings import Limits
 from manyway.spec import Auto, Blend, Method, NoValidation, TestDataset, Validation
+from manyway.training.data.text import embedding_memory
 from manyway.training.data.training_set import TrainingInputs, TrainingSet, read_training_set
 from manyway.training.fitting.candidates import list_candidates
 from manyway.training.fitting.codebooks import check_code
@@ -41,7 +42,7 @@ def check_training(inputs: TrainingInputs, limits: Limits) -> int:
     if inputs.warm_start is not None:
         check_warm_start(inputs.warm_start, data, spec.preprocess.scale)
     read_test_rows(inputs, data)
-    needed = least_memory(spec, data)
+    needed = least_memory(spec, data) + embedding_memory(data.features)
     if limits.max_job_memory_bytes and needed > limits.max_job_memory_bytes:
         raise InvalidInput(
             "out_of_memory",

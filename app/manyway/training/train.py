@@ -16,6 +16,7 @@ from manyway.spec import (
     Scale,
     TrainSpec,
 )
+from manyway.tables.sentences.vectors import embed_columns
 from manyway.tables.table import listed
 from manyway.training.check import read_test_rows
 from manyway.training.clock import Clock
@@ -43,6 +44,11 @@ def train(inputs: TrainingInputs, executor: Executor, progress: Progress) -> Mod
     spec = inputs.spec
     clock = Clock(spec.time_limit if spec.is_search else None, progress)
     data = read_training_set(spec, inputs.table)
+    test_rows = read_test_rows(inputs, data)
+    if encoder := data.features.text_encoder:
+        # Before the rows are split or sent to a cluster, so that no fold embeds anything.
+        texts = [*data.features.texts.values(), *(test_rows.features.texts.values() if test_rows else [])]
+        embed_columns(texts, encoder, executor.threads, clock.stage(0.3))
     row_hashes = data.features.row_hashes()
     plan = plan_validation(spec.validation, data, row_hashes, spec.seed)
     folds = Folds(data, spec.preprocess.scale, plan.splits if plan else [])
@@ -65,7 +71,7 @@ def train(inputs: TrainingInputs, executor: Executor, progress: Progress) -> Mod
     scorer = BlendScorer(tuple(pipelines), weights) if selection.is_blend else pipelines[0]
     predictor = Predictor(data.classes, data.schema, scorer, selection.calibrator, np.sort(row_hashes))
     threads, first = executor.threads(), selection.members[0]
-    if test_rows := read_test_rows(inputs, data):
+    if test_rows:
         assessment = assess_test_rows(predictor, test_rows, threads)
     else:
         assessment = selection.assessment or assess_training_rows(predictor, data, threads, spec.seed)
@@ -155,7 +161,8 @@ def _resolved_spec(
         Blend(members=list(methods), weights=list(weights)) if selection.is_blend else methods[0]
     )
     # A view that does not scale leaves `auto` as it is, and so does one that no other scale would match.
-    fields["preprocess"] = spec.preprocess.but(scale=scales.pop()) if len(scales) == 1 else spec.preprocess
+    scale = scales.pop() if len(scales) == 1 else spec.preprocess.scale
+    fields["preprocess"] = spec.preprocess.but(scale=scale, text=data.features.text_method)
     if plan and isinstance(spec.validation, AutoValidation):
         fields["validation"] = plan.method
     return TrainSpec(**fields)

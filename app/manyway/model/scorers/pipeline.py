@@ -38,6 +38,7 @@ class Pipeline(Scorer):
         return family_of(self.machines)
 
     def scores(self, features: Features, threads: int = 1) -> np.ndarray:
+        self.view.preprocessor.prepare(features, threads)
         blocks = margin_blocks(self.machines, self.view.matrix(features), threads)
         scores = [self.decoder.scores(margins) for _, margins in blocks]
         return scores[0] if len(scores) == 1 else np.concatenate(scores)
@@ -60,6 +61,7 @@ class Pipeline(Scorer):
         return (
             self.family.work_per_row(self.machines, self._n_values)
             + _WORK_PER_VALUE * self._n_values
+            + self.view.preprocessor.extra_work
             + self.decoder.codebook.size
         )
 

@@ -61,6 +61,15 @@ class Encoder(ABC):
     def to_onnx(self, graph: "Graph", schema: Schema) -> "Tensor":
         """Declare an input for each column, and give the features."""
 
+    def prepare(self, features: Features, threads: int) -> None:
+        """Do now, on several threads, slow work that `fill` would otherwise do on one."""
+        return
+
+    @property
+    def extra_work(self) -> int:
+        """What a row costs beyond the reading of its values, in multiplications."""
+        return 0
+
     def sparse_blocks(self, features: Features, dtype: str) -> Iterable[sparse.csr_array]:
         """The features as blocks to be set side by side."""
         self.fill(features, block := np.zeros((features.n_rows, self.width), dtype))

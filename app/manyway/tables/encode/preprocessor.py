@@ -39,6 +39,15 @@ class Preprocessor:
             encoder.fill(features, matrix[:, span])
         return matrix
 
+    def prepare(self, features: Features, threads: int) -> None:
+        """Optional: the slow part of `transform`, on several threads."""
+        for encoder in self.encoders:
+            encoder.prepare(features, threads)
+
+    @property
+    def extra_work(self) -> int:
+        return sum(encoder.extra_work for encoder in self.encoders)
+
     @cached_property
     def n_features(self) -> int:
         return sum(encoder.width for encoder in self.encoders)

@@ -9,6 +9,7 @@ from manyway.spec import Scale
 from manyway.stored import Part
 from manyway.tables.encode.compression import Compressor
 from manyway.tables.encode.dates import DateWaves, fit_date_waves
+from manyway.tables.encode.embedding import Embedding, fit_embedding
 from manyway.tables.encode.encoder import Encoder
 from manyway.tables.encode.numbers import ScaledNumbers, fit_scaled_numbers
 from manyway.tables.encode.one_hot import OneHot, OneHots, fit_one_hots
@@ -23,7 +24,9 @@ from manyway.tables.encode.raw import (
 )
 from manyway.tables.encode.scaling import Scaler
 from manyway.tables.encode.text import TfIdf, Vocabulary, fit_tf_idf
+from manyway.tables.encode.words_and_meaning import WordsAndMeaning
 from manyway.tables.schema.features import Features
+from manyway.tables.schema.words import EncoderId
 
 PARTS = (
     Part("Preprocessor", Preprocessor, "scale encoders is_sparse dtype"),
@@ -38,6 +41,9 @@ PARTS = (
     Part("LevelNumbers", LevelNumbers, "names slots"),
     Part("DateParts", DateParts, "name has_time"),
     Part("Vocabulary", Vocabulary, "terms idf"),
+    Part("Embedding", Embedding, "name encoder centre scale"),
+    Part("EncoderId", EncoderId, "name digest width"),
+    Part("WordsAndMeaning", WordsAndMeaning, "words meaning"),
 )
 
 # One-hot features go into a sparse matrix if there are more than this, and nine in ten cells would be zero.
@@ -52,7 +58,7 @@ def fit_scaled_view(features: Features, scale: Scale, weights: np.ndarray) -> Pr
     encoders: list[Encoder] = [
         *(encoder for encoder in (numbers, one_hots) if encoder.columns),
         *(fit_date_waves(name, seconds, weights) for name, seconds in features.dates.items()),
-        *(fit_tf_idf(name, texts, weights) for name, texts in features.texts.items()),
+        *(_fit_text(name, features, weights, with_pieces=True) for name in features.texts),
     ]
     n_columns = len(numbers.columns) + len(one_hots.columns)
     mostly_zeros = one_hots.width > max(WIDEST_DENSE_ONE_HOT, 10 * n_columns)
@@ -73,9 +79,19 @@ def fit_raw_view(features: Features, scale: Scale, weights: np.ndarray) -> Prepr
     encoders: list[Encoder] = [
         *(encoder for encoder in (numbers, levels) if encoder.columns),
         *(fit_date_parts(name, seconds) for name, seconds in features.dates.items()),
-        *(fit_tf_idf(name, texts, weights, with_pieces=False) for name, texts in features.texts.items()),
+        *(_fit_text(name, features, weights, with_pieces=False) for name in features.texts),
     ]
     return Preprocessor(scale, tuple(encoders), any(encoder.needs_sparse for encoder in encoders), "float64")
+
+
+def _fit_text(name: str, features: Features, weights: np.ndarray, with_pieces: bool) -> Encoder:
+    texts = features.texts[name]
+    if features.text_encoder is None:
+        return fit_tf_idf(name, texts, weights, with_pieces)
+    meaning = fit_embedding(name, texts, weights, features.text_encoder)
+    if features.text_method == "embedding":
+        return meaning
+    return WordsAndMeaning(fit_tf_idf(name, texts, weights, with_pieces), meaning)
 
 
 def _resolved(scale: Scale, scalers: tuple[Scaler, ...]) -> Scale:

@@ -7,8 +7,9 @@ import numpy as np
 from scipy import sparse
 
 from manyway.matrix import Matrix, row_blocks
+from manyway.spec import TextMethod
 from manyway.tables.schema.columns import CategoryColumn
-from manyway.tables.schema.words import Texts
+from manyway.tables.schema.words import EncoderId, Texts
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +23,9 @@ class Features:
     dates: Mapping[str, np.ndarray] = field(default_factory=dict)  # (n_rows,) each: Unix seconds, or NaN
     texts: Mapping[str, Texts] = field(default_factory=dict)
     warnings: Sequence[str] = ()
+    # How a view that is fitted on these rows reads their texts. A fitted view knows its own way.
+    text_method: TextMethod = "tfidf"
+    text_encoder: EncoderId | None = None
 
     @property
     def n_rows(self) -> int:

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import blake2b
 from itertools import chain
@@ -63,6 +63,18 @@ def _folded(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold()
 
 
+@dataclass(frozen=True)
+class EncoderId:
+    """Which pretrained sentence encoder is meant."""
+
+    name: str  # only for messages
+    digest: str  # SHA-256 of all that decides its vectors
+    width: int
+
+    def __str__(self) -> str:
+        return f"{self.name!r} (hash {self.digest[:12]})"
+
+
 class TermCounts(NamedTuple):
     terms: list[str]  # sorted
     counts: sparse.csr_array  # (n_texts, n_terms), float32, with sorted indices
@@ -74,6 +86,8 @@ class Corpus:
 
     texts: list[str]
     tokenizer: Tokenizer
+    # By encoder's hash and by text. They travel with the rows, so a cluster needs no encoder.
+    embeddings: dict[str, dict[str, np.ndarray]] = field(default_factory=dict, repr=False)
 
     @cached_property
     def hashes(self) -> np.ndarray:

@@ -19,6 +19,7 @@ from manyway.tables.schema.labels import (
 from manyway.tables.schema.schema import Schema
 from manyway.tables.schema.selection import infer_schema
 from manyway.tables.table import Table, listed, unknown_column
+from manyway.training.data.text import with_text_method
 from manyway.training.data.weights import ClassWeights, read_class_weights
 
 
@@ -62,7 +63,7 @@ def read_training_set(spec: TrainSpec, table: Table) -> TrainingSet:
     _require_two_classes(target, labels.classes, np.bincount(codes, class_weights.apply(codes, row_weights)))
     schema = infer_schema(table, roles, spec.preprocess)
     # The whole table is read, so that messages count rows as the user's file does.
-    features = schema.read(table)
+    features = with_text_method(schema.read(table), spec.preprocess.text)
     warnings = [*table.warnings, *labels.warnings, *schema.warnings]
     if weightless := np.count_nonzero(weights == 0):
         warnings.append(f"Rows with a weight of 0 were left out: {weightless}.")

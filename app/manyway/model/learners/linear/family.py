@@ -23,6 +23,9 @@ from manyway.stored import Part, require, require_array
 if TYPE_CHECKING:
     from manyway.onnx_graph import Tensor
 
+# On embeddings of so few rows, a lightly penalised softmax beats one-vs-rest, and is affordable.
+_FEW_ROWS = 2000
+
 
 class LinearFamily(Family):
     settings_types = (Softmax, CrammerSinger, LinearSvm, Logistic)
@@ -46,6 +49,9 @@ class LinearFamily(Family):
     def explore(self, explorer: Explorer) -> None:
         make, values, _ = self._first_choice(explorer)
         explorer.attempt([make(C) for C in values])
+        features = explorer.features
+        if features.text_encoder and features.n_rows <= _FEW_ROWS and is_wide(explorer.problem(self)):
+            explorer.attempt([Softmax(C=10.0)])
 
     def refine(self, explorer: Explorer) -> None:
         make, values, step = self._first_choice(explorer)
