@@ -17,9 +17,6 @@ from manyway.tables.sentences.vectors import embed_columns, vectors_of
 if TYPE_CHECKING:
     from manyway.onnx_graph import Graph, Tensor
 
-# The block's total variance, however widely the encoder spreads these texts. Tf-idf has two blocks of unit
-# length, so meaning weighs twice as much as wording.
-VARIANCE = 4.0
 _LEAST_VARIANCE = 1e-3  # of unit vectors; below it the texts are all but the same, and noise is not magnified
 _WORK_PER_TEXT = 2**23  # as many multiplications take about as long as a small encoder on a short text
 
@@ -92,4 +89,9 @@ def fit_embedding(name: str, texts: Texts, weights: np.ndarray, encoder: Encoder
     centre = np.einsum("r,rf->f", shares, vectors).astype(np.float32)
     vectors -= centre
     variance = max(float(shares @ np.einsum("rf,rf->r", vectors, vectors)), _LEAST_VARIANCE)
-    return Embedding(name, encoder, centre, (variance / VARIANCE) ** 0.5)
+    return Embedding(name, encoder, centre, (variance / _block_variance(float(weights.sum()))) ** 0.5)
+
+
+def _block_variance(n_rows: float) -> float:
+    """Meaning weighs as much as tf-idf's two unit blocks, and up to twice that with few rows."""
+    return float(np.clip(4 * np.sqrt(2000 / n_rows), 2, 4))
