@@ -16,6 +16,7 @@ def upgrade(model: Record, version: int) -> None:
 def _from_version_1(model: Record) -> None:
     _store_reading_rules(model["schema"])
     model["scorer"] = _as_pipeline(model.pop("classifier"))
+    model["spec"]["preprocess"]["text"] = "tfidf"
     for entry in model["report"]["per_class"]:
         entry["calibration_error"] = None
     if audit := model["report"]["privacy"]:
