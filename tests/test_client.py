@@ -149,13 +149,14 @@ def test_the_server_drops_a_records_other_fields():
 
 
 @pytest.mark.parametrize("infinity", [np.inf, -np.inf, np.float32("inf")])
-def test_infinity_is_refused_and_nan_is_missing(client, infinity):
+def test_nan_is_missing_and_infinity_is_not(client, infinity):
     model = client.train(X.tolist(), labels=Y, **QUICK)
     assert client.predict(model, [[np.nan, -1]]) == client.predict(model, [[None, -1]])
     with pytest.raises(InvalidInput, match="inf"):
         client.predict(model, [[infinity, 1]])
-    with pytest.raises(InvalidInput, match="inf"):
-        client.train([[infinity, 1], *X.tolist()], labels=["a", *Y], **QUICK)
+    assert any(
+        "inf'; each word" in warning for warning in client.upload([[infinity, 1], *X.tolist()]).warnings
+    )
 
 
 def test_text_that_spells_a_constant_is_sent_unchanged(client):

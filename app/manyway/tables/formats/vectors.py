@@ -10,7 +10,7 @@ from manyway.errors import InvalidInput
 from manyway.tables.formats.source import Source
 from manyway.tables.notation import MISSING, number_readings
 from manyway.tables.schema.alignment import match_names
-from manyway.tables.table import Column, Table, is_matrix
+from manyway.tables.table import Column, Table
 
 SAMPLE_ROWS = 200
 _VECTOR = r"^\s*(\[[^\[\]]+\]|\([^()]+\)|\{[^{}]+\})\s*$"
@@ -39,7 +39,7 @@ def with_vectors(table: Table, source: Source) -> Table:
 
 
 def _is_text(column: Column) -> bool:
-    return not is_matrix(column) and pa.types.is_string(column.type)
+    return isinstance(column, pa.ChunkedArray) and pa.types.is_string(column.type)
 
 
 def _starts_with_vectors(column: pa.ChunkedArray) -> bool:
