@@ -20,8 +20,13 @@ YES, NO = ("yes", "true", "y", "t", "1"), ("no", "false", "n", "f", "0")
 TRIAL_CAST_ROWS = 200
 
 
+def cell_place(value: Any, column: str, row: int) -> str:
+    """How an error about one cell begins."""
+    return f"Row {row + 1} of column {column!r} holds {listed([cell_text(value)])}"
+
+
 def not_a_number(value: Any, column: str, row: int, readings: dict[str, float] | None = None) -> InvalidInput:
-    place = f"Row {row + 1} of column {column!r} holds {listed([cell_text(value)])}"
+    place = cell_place(value, column, row)
     if len(set((readings or number_readings(cell_text(value))).values())) > 1:
         return InvalidInput(
             "ambiguous_number", f"{place}, which can be read two ways; set the `decimal` option to . or ,"
@@ -39,15 +44,20 @@ def look_alike(values: Sequence[Any]) -> list[Any]:
     return [value for value in values if spellings[loose_key(value)] > 1]
 
 
+def word_key(text: str) -> str:
+    """The text without its case and repeated spaces."""
+    return " ".join(text.casefold().split())
+
+
 def loose_key(value: Any) -> str:
     """What is left of a value without its case, letter width, outer punctuation and leading zeros."""
     text = unicodedata.normalize("NFKC", _USUAL.category(value) or str(value))
-    return " ".join(text.casefold().split()).strip(" .'\"").lstrip("0")
+    return word_key(text).strip(" .'\"").lstrip("0")
 
 
 def level_key(text: str) -> str:
     """A category without its case and repeated spaces; a code of digits without its leading zeros."""
-    key = " ".join(text.casefold().split())
+    key = word_key(text)
     return (key.lstrip("0") or "0") if key.isdecimal() else key
 
 

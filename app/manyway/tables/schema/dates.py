@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from manyway.errors import InvalidInput
 from manyway.tables.notation import Notation, cell_text
-from manyway.tables.schema.cells import TRIAL_CAST_ROWS, distinct_cells, plain_numbers
+from manyway.tables.schema.cells import TRIAL_CAST_ROWS, cell_place, distinct_cells, plain_numbers
 from manyway.tables.schema.date_text import DAY, DAY_FIRST, MONTH_FIRST, day_readings, is_date, parse_date
 from manyway.tables.table import Table, listed
 
@@ -118,7 +118,7 @@ class DateColumn:
         return frozenset(self.odd_cells)
 
     def _refusal(self, value: Any, row: int, order: str | None) -> InvalidInput:
-        place = f"Row {row + 1} of column {self.name!r} holds {listed([cell_text(value)])}"
+        place = cell_place(value, self.name, row)
         if not is_date(cell_text(value)):
             unit = f" or in {self.unit}" if self.unit else ""
             return InvalidInput(

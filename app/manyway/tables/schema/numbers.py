@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 
 from manyway.errors import InvalidInput
 from manyway.tables.notation import Notation, cell_text
-from manyway.tables.schema.cells import distinct_cells, not_a_number, plain_numbers
+from manyway.tables.schema.cells import cell_place, distinct_cells, not_a_number, plain_numbers, word_key
 from manyway.tables.schema.columns import UNSEEN, CategoryColumn
 from manyway.tables.schema.quantities import CLOCK, STOPWATCH, is_currency, read_amount, read_seconds
 from manyway.tables.table import Table, listed
@@ -145,7 +145,7 @@ class NumberColumn:
         if not math.isinf(number := notation.number(value)):
             return number, ORDINARY
         text = cell_text(value)
-        if (word := _word(text)) in self._code_of and word not in self.units:
+        if (word := word_key(text)) in self._code_of and word not in self.units:
             return math.nan, word
         if (
             self.units[:1] in ((CLOCK,), (STOPWATCH,))
@@ -169,10 +169,9 @@ class NumberColumn:
         amount = read_amount(cell_text(value))
         if not amount or not amount.unit or amount.unit in self.units:
             return not_a_number(value, self.name, row, amount.readings if amount else {})
+        place = cell_place(value, self.name, row)
         return InvalidInput(
-            "other_unit",
-            f"Row {row + 1} of column {self.name!r} holds {listed([cell_text(value)])}, but the "
-            f"model was trained on {self._unit_names}; convert it.",
+            "other_unit", f"{place}, but the model was trained on {self._unit_names}; convert it."
         )
 
     @property
@@ -182,10 +181,6 @@ class NumberColumn:
     @cached_property
     def _code_of(self) -> dict[str, int]:
         return {level: code for code, level in enumerate(self.levels.levels)} if self.levels else {}
-
-
-def _word(text: str) -> str:
-    return " ".join(text.casefold().split())
 
 
 def _split_plain(
@@ -243,7 +238,7 @@ def infer_number_column(table: Table, name: str) -> NumberColumn:
         if len(amounts[text].readings) == 1
         for mark in amounts[text].readings
     }
-    words = {_word(text) for text in rows_of.keys() - read if math.isinf(table.notation.number(text))}
+    words = {word_key(text) for text in rows_of.keys() - read if math.isinf(table.notation.number(text))}
     decimal = marks.pop() if len(marks) == 1 else None
     return NumberColumn(
         name,
